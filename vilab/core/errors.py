@@ -1,0 +1,21 @@
+"""The two errors that the library raises."""
+
+from typing import Any
+
+
+class ModelError(ValueError):
+    """The model is wrong: bad shapes, NaN data, an empty set or a broken assumption."""
+
+
+class SolveError(RuntimeError):
+    """A solve did not converge.
+
+    Attributes
+    ----------
+    solution : Solution
+        The best point found, with the status that says why the solve ended.
+    """
+
+    def __init__(self, message: str, solution: Any = None) -> None:
+        super().__init__(message)
+        self.solution = solution
