@@ -1,0 +1,1 @@
+"""The risk that a count of scenarios certifies, and the scenarios that a risk needs."""

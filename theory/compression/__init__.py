@@ -1,0 +1,1 @@
+"""Finding the scenarios that decide a solution."""

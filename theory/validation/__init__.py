@@ -1,0 +1,1 @@
+"""Holding certificates against data: fresh draws, repeated studies and time series."""
