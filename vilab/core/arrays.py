@@ -68,3 +68,13 @@ def as_count(value: Any, name: str, *, least: int = 1) -> int:
 def largest(array: Array) -> float:
     """The largest magnitude in `array`; 0 if it is empty, and NaN if it holds one."""
     return float(np.abs(array).max(initial=0.0))
+
+
+def as_point(x: Any, dim: int) -> Vector:
+    """Return `x` as a float vector of `dim` entries, without copying or reading it."""
+    point = np.asarray(x, dtype=float)
+    if point.shape == (dim,):
+        return point
+    if point.ndim == 0 and dim == 1:
+        return point.reshape(1)
+    raise ModelError(f"x has shape {point.shape}; it must be a vector of {dim} entries")

@@ -1,0 +1,124 @@
+"""SymPy expressions as NumPy functions. Importing this module imports SymPy."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import sympy
+from sympy.core.function import AppliedUndef
+from sympy.printing.numpy import SciPyPrinter
+
+from vilab.core.arrays import Array, Vector
+from vilab.core.errors import ModelError
+
+
+def as_expressions(values: Any, name: str) -> tuple[sympy.Expr, ...]:
+    """Return one expression, or several, as a tuple. Text is refused, never evaluated."""
+    several = isinstance(values, Iterable | sympy.MatrixBase) and not isinstance(values, str)
+    expressions = []
+    for i, value in enumerate(values if several else [values]):
+        try:
+            expression = sympy.sympify(value, strict=True)
+        except sympy.SympifyError:
+            expression = None
+        if not isinstance(expression, sympy.Expr) or expression.is_Matrix:
+            raise ModelError(f"{name}[{i}] is {value!r}; it must be a SymPy expression or a number")
+        if expression.has(sympy.nan, sympy.zoo, sympy.I, AppliedUndef):
+            raise ModelError(f"{name}[{i}] is {expression}, which has no real value")
+        expressions.append(expression)
+    return tuple(expressions)
+
+
+def as_symbols(values: Any, name: str) -> tuple[sympy.Symbol, ...]:
+    """Return one symbol, or several distinct ones in order, as a tuple."""
+    if isinstance(values, set | frozenset):
+        raise ModelError(f"{name} is a set, which has no order; pass a list")
+    symbols = as_expressions(values, name)
+    seen = set()
+    for symbol in symbols:
+        if not isinstance(symbol, sympy.Symbol | sympy.Indexed):
+            raise ModelError(f"{name} holds {symbol}, which is not a SymPy symbol")
+        if symbol in seen:
+            raise ModelError(f"{name} holds {symbol} twice")
+        seen.add(symbol)
+    if not symbols:
+        raise ModelError(f"{name} is empty")
+    return symbols
+
+
+def symbols_in(expression: sympy.Expr) -> set[sympy.Symbol]:
+    """The free symbols, where an indexed one such as x[0] counts as itself and not as x."""
+    free = expression.free_symbols
+    return free - {s.base.label for s in free if isinstance(s, sympy.Indexed)}
+
+
+def derivative(expression: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:
+    """The derivative for real symbols. At a kink it is a value between the two slopes."""
+    if expression.is_Add:
+        terms = [term for term in expression.args if variable in term.free_symbols]
+        return sympy.Add(*(derivative(term, variable) for term in terms))
+    if expression.is_Mul:
+        constant, rest = expression.as_independent(variable, as_Add=False)
+        if rest == variable:
+            return constant
+    if not expression.has(sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min):
+        return expression.diff(variable)
+    real = {s: sympy.Dummy(real=True) for s in symbols_in(expression) | {variable}}
+    slope = expression.xreplace(real).diff(real[variable])
+    slope = slope.replace(sympy.DiracDelta, lambda *_: sympy.S.Zero)
+    return slope.xreplace({dummy: symbol for symbol, dummy in real.items()})
+
+
+def compile_vector(
+    expressions: Sequence[sympy.Expr], variables: Sequence[sympy.Symbol]
+) -> Callable[[Vector], Vector]:
+    """The function from the variables' values to the expressions' values."""
+    constants = np.array([float(e) if e.is_number else 0.0 for e in expressions])
+    varying = np.flatnonzero([not e.is_number for e in expressions])
+    if not varying.size:
+        return lambda x: constants.copy()
+    # Names of our own keep users' text out of the generated code, and 17 digits keep each float.
+    plain = {variable: sympy.Symbol(f"v{i}") for i, variable in enumerate(variables)}
+    body = [expressions[i].xreplace(plain) for i in varying]
+    exact = {number: sympy.Float(number, 17) for e in body for number in e.atoms(sympy.Float)}
+    body = [e.xreplace(exact) for e in body]
+    printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "order": "none"})
+    generated = sympy.lambdify([list(plain.values())], body, [{}], printer, docstring_limit=0)
+
+    def evaluate(x: Vector) -> Vector:
+        values = constants.copy()
+        values[varying] = generated(x)
+        return values
+
+    return evaluate
+
+
+def compile_jacobian(
+    expressions: Sequence[sympy.Expr], variables: Sequence[sympy.Symbol]
+) -> Callable[[Vector], Array | sp.csr_array]:
+    """The function that gives the Jacobian: dense if it is small or full, else sparse."""
+    column = {variable: j for j, variable in enumerate(variables)}
+    rows, columns, entries = [], [], []
+    for i, expression in enumerate(expressions):
+        terms: dict[int, list[sympy.Expr]] = {}
+        for term in sympy.Add.make_args(expression):
+            for symbol in term.free_symbols & column.keys():
+                terms.setdefault(column[symbol], []).append(derivative(term, symbol))
+        for j in sorted(terms):
+            rows.append(i)
+            columns.append(j)
+            entries.append(sympy.Add(*terms[j]))
+    values = compile_vector(entries, variables)
+    shape = len(expressions), len(variables)
+    at = np.array(rows, dtype=np.intp), np.array(columns, dtype=np.intp)
+    if max(shape) > 100 and len(entries) < 0.2 * shape[0] * shape[1]:
+        starts = np.searchsorted(at[0], np.arange(shape[0] + 1))
+        return lambda x: sp.csr_array((values(x), at[1], starts), shape=shape)
+
+    def dense(x: Vector) -> Array:
+        jacobian = np.zeros(shape)
+        jacobian[at] = values(x)
+        return jacobian
+
+    return dense

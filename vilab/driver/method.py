@@ -1,0 +1,61 @@
+"""Methods: generators of iterates, with their settings."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from vilab.core.arrays import Vector
+from vilab.driver.problem import VI
+
+
+class Step(NamedTuple):
+    """An iterate, with whatever else the method knows about it.
+
+    Attributes
+    ----------
+    value : array, optional
+        F(x), which saves the driver an evaluation.
+    multipliers : array, optional
+        One for each row of the set's constraints. The stopping test then needs no projection.
+    settled : bool, optional
+        True asks the driver to test this iterate now, and False not to. By default it chooses.
+    info : mapping, optional
+        Diagnostics, for the history and for callbacks.
+    """
+
+    x: Vector
+    value: Vector | None = None
+    multipliers: Vector | None = None
+    settled: bool | None = None
+    info: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Method:
+    """A generator of iterates, bound to its settings. `algorithm` makes these."""
+
+    name: str
+    generator: Callable[..., Iterator[Any]]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    assumes: tuple[str, ...] = ()
+
+    def __call__(self, vi: VI, x: Vector) -> Iterator[Any]:
+        return self.generator(vi, x, **self.settings)
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.settings.items())})"
+
+
+def algorithm(generator: Any = None, *, assumes: tuple[str, ...] = ()) -> Any:
+    """Turn ``generator(vi, x, **settings)`` into a function from settings to a `Method`."""
+    if generator is None:
+        return functools.partial(algorithm, assumes=assumes)
+
+    @functools.wraps(generator)
+    def bind(*args: Any, **settings: Any) -> Method:
+        given = inspect.signature(generator).bind(None, None, *args, **settings).arguments
+        return Method(generator.__name__, generator, dict(list(given.items())[2:]), assumes)
+
+    return bind

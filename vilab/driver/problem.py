@@ -1,0 +1,42 @@
+"""Variational inequalities."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from vilab.core.arrays import Vector
+from vilab.core.errors import ModelError
+from vilab.operators import Operator
+from vilab.sets import Set
+
+
+@dataclass(frozen=True)
+class VI:
+    """Find x in X with F(x)·(v − x) ≥ 0 for every v in X.
+
+    With `prox`, a convex term h, the inequality is F(x)·(v − x) + h(v) − h(x) ≥ 0.
+    """
+
+    F: Operator
+    X: Set
+    prox: Any = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.F, Operator):
+            raise ModelError("F must be an operator: wrap it in Affine, Function or Symbolic")
+        if not isinstance(self.X, Set):
+            raise ModelError("X must be a set, such as Box or Polyhedron")
+        if self.F.dim != self.X.dim:
+            raise ModelError(f"F has {self.F.dim} variables, but X has {self.X.dim}")
+
+    @property
+    def dim(self) -> int:
+        return self.F.dim
+
+    def project(self, x: Vector) -> Vector:
+        return self.X.project(x)
+
+    def backward(self, x: Vector, step: float) -> Vector:
+        """The point v of X that minimises step·h(v) + |v − x|²/2: the projection, if no h."""
+        if self.prox is not None:
+            raise ModelError("mixed VIs are not supported")
+        return self.X.project(x)

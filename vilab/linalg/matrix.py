@@ -1,0 +1,130 @@
+"""The matrix interface, and the plain matrices: dense, sparse and diagonal."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from vilab.core.arrays import Array, Vector
+
+Entrywise = Callable[[Any], Any]
+
+
+class Matrix(ABC):
+    """A real matrix that knows its structure. Constructors neither check nor copy."""
+
+    shape: tuple[int, int]
+
+    @abstractmethod
+    def matvec(self, x: Vector) -> Vector:
+        """A x, as a new array."""
+
+    @abstractmethod
+    def rmatvec(self, y: Vector) -> Vector:
+        """Aᵀ y, as a new array."""
+
+    @abstractmethod
+    def tosparse(self) -> sp.csr_array:
+        """The same matrix in SciPy's sparse form."""
+
+    @abstractmethod
+    def entrywise(self, f: Entrywise) -> "Matrix":
+        """The matrix of f(entry), for an f that keeps 0 and products, such as `abs`."""
+
+    def toarray(self) -> Array:
+        """The same matrix as a NumPy array, which the caller must not change."""
+        return self.tosparse().toarray()
+
+    def scaled(self, factor: float) -> "Matrix":
+        return self.entrywise(lambda entries: factor * entries)
+
+    def __matmul__(self, other: Any) -> Array:
+        other = np.asarray(other, dtype=float)
+        if other.ndim == 1:
+            return self.matvec(other)
+        return np.stack([self.matvec(column) for column in other.T], axis=1)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.toarray(), dtype=dtype)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.shape[0]} × {self.shape[1]}>"
+
+
+class Dense(Matrix):
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.shape = (array.shape[0], array.shape[1])
+
+    def matvec(self, x: Vector) -> Vector:
+        return self.array.dot(x)
+
+    def rmatvec(self, y: Vector) -> Vector:
+        return y.dot(self.array)
+
+    def tosparse(self) -> sp.csr_array:
+        return sp.csr_array(self.array)
+
+    def toarray(self) -> Array:
+        return self.array
+
+    def entrywise(self, f: Entrywise) -> Matrix:
+        return Dense(f(self.array))
+
+
+class Sparse(Matrix):
+    def __init__(self, array: Any) -> None:
+        self.array = array if isinstance(array, sp.csr_array) else sp.csr_array(array)
+        self.shape = self.array.shape
+        self._transpose: Any = None
+
+    def matvec(self, x: Vector) -> Vector:
+        return self.array @ x
+
+    def rmatvec(self, y: Vector) -> Vector:
+        if self._transpose is None:
+            self._transpose = self.array.T
+        return self._transpose @ y
+
+    def tosparse(self) -> sp.csr_array:
+        return self.array
+
+    def entrywise(self, f: Entrywise) -> Matrix:
+        a = self.array
+        return Sparse(sp.csr_array((f(a.data), a.indices, a.indptr), shape=a.shape))
+
+
+class Diagonal(Matrix):
+    def __init__(self, diagonal: Vector) -> None:
+        self.diagonal = diagonal
+        self.shape = (len(diagonal), len(diagonal))
+
+    def matvec(self, x: Vector) -> Vector:
+        return self.diagonal * x
+
+    rmatvec = matvec  # type: ignore[assignment]
+
+    def tosparse(self) -> sp.csr_array:
+        return sp.diags_array(self.diagonal, format="csr")
+
+    def toarray(self) -> Array:
+        return np.diag(self.diagonal)
+
+    def entrywise(self, f: Entrywise) -> Matrix:
+        return Diagonal(f(self.diagonal))
+
+
+class Zero(Diagonal):
+    """The square matrix of zeros, which costs nothing to add."""
+
+    def __init__(self, size: int) -> None:
+        self.shape = (size, size)
+
+    @property
+    def diagonal(self) -> Vector:  # type: ignore[override]
+        return np.zeros(self.shape[0])
+
+    def entrywise(self, f: Entrywise) -> Matrix:
+        return self

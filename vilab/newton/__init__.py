@@ -1,0 +1,1 @@
+"""Newton's method on raw structures: a map, its Jacobian, and constraints."""

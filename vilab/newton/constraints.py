@@ -1,0 +1,171 @@
+"""A set as the Newton kernel sees it: bounds, linear rows and smooth convex rows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Protocol
+
+import numpy as np
+
+from vilab.core.arrays import Vector
+from vilab.linalg import Matrix, Stack
+from vilab.linalg.algebra import FEW_PARTS, gather
+
+
+class Curve(Protocol):
+    """Smooth convex functions c(x) of `dim` variables."""
+
+    dim: int
+
+    def values(self, x: Vector) -> Vector: ...
+
+    def gradients(self, x: Vector) -> Matrix:
+        """The Jacobian of c: a function a row."""
+
+    def hessian(self, x: Vector, weights: Vector) -> Matrix:
+        """The Hessian of weights·c."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The rows lower ≤ c(x[start:]) ≤ upper, with c a matrix, or a curve with no lower limit."""
+
+    name: str
+    body: Matrix | Curve
+    lower: Vector
+    upper: Vector
+    start: int = 0
+
+    @property
+    def columns(self) -> slice:
+        width = self.body.shape[1] if isinstance(self.body, Matrix) else self.body.dim
+        return slice(self.start, self.start + width)
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """The set of x with lower ≤ x ≤ upper that satisfy each group of `rows`.
+
+    Attributes
+    ----------
+    center : array
+        A point well inside the set, for the variables whose `extent` is finite.
+    extent : array
+        About how far each variable can range; infinite where no limit is evident.
+    """
+
+    lower: Vector
+    upper: Vector
+    rows: tuple[Rows, ...]
+    center: Vector
+    extent: Vector
+
+    @classmethod
+    def of_bounds(cls, lower: Vector, upper: Vector, *rows: Rows) -> "Constraints":
+        """Constraints whose centre and extent are those of their bounds."""
+        extent = upper - lower
+        center = np.minimum(np.maximum(0.0, lower), upper)
+        np.add(lower, extent / 2, out=center, where=extent < np.inf)
+        return cls(lower, upper, rows, center, extent)
+
+    @cached_property
+    def linear(self) -> bool:
+        return all(isinstance(group.body, Matrix) for group in self.rows)
+
+    @cached_property
+    def bounded(self) -> bool:
+        """True if the set is evidently bounded."""
+        return bool(self.extent.max() < np.inf)
+
+    @cached_property
+    def limits(self) -> tuple[Vector, Vector]:
+        """The lower and upper limits of the variables, followed by those of the rows."""
+        lower = np.concatenate([self.lower, *(group.lower for group in self.rows)])
+        return lower, np.concatenate([self.upper, *(group.upper for group in self.rows)])
+
+    @cached_property
+    def places(self) -> list[tuple[slice, Rows]]:
+        """Each group, with where it lies among all the rows."""
+        starts = accumulate((len(group.upper) for group in self.rows), initial=0)
+        return [(slice(s, s + len(g.upper)), g) for s, g in zip(starts, self.rows, strict=False)]
+
+    @cached_property
+    def matrix(self) -> Stack:
+        """The matrix of all the rows, if they are linear."""
+        return self._stack(self.center)
+
+    @cached_property
+    def _magnitudes(self) -> Stack:
+        return self.matrix.entrywise(np.abs)
+
+    def values(self, x: Vector) -> Vector:
+        """The value of every row at x."""
+        if self.linear:
+            return self.matrix.matvec(x)
+        return np.concatenate(
+            [
+                (g.body.matvec if isinstance(g.body, Matrix) else g.body.values)(x[g.columns])
+                for g in self.rows
+            ]
+        )
+
+    def gradients(self, x: Vector) -> Stack:
+        """The Jacobian of `values`."""
+        return self.matrix if self.linear else self._stack(x)
+
+    def magnitudes(self, x: Vector) -> Stack:
+        """The absolute values of `gradients`."""
+        return self._magnitudes if self.linear else self._stack(x).entrywise(np.abs)
+
+    def clip(self, x: Vector) -> Vector:
+        return np.minimum(np.maximum(x, self.lower), self.upper)
+
+    def _stack(self, x: Vector) -> Stack:
+        parts = [
+            (g.start, g.body if isinstance(g.body, Matrix) else g.body.gradients(x[g.columns]))
+            for g in self.rows
+        ]
+        return Stack(parts, len(self.lower))
+
+
+def product(factors: Sequence[Constraints]) -> Constraints:
+    """The constraints of a Cartesian product. Many groups of one name become one."""
+    named: dict[str, list[Rows]] = defaultdict(list)
+    start = 0
+    for factor in factors:
+        for g in factor.rows:
+            named[g.name].append(Rows(g.name, g.body, g.lower, g.upper, start + g.start))
+        start += len(factor.lower)
+    rows = tuple(group for groups in named.values() for group in _joined(groups))
+    lower, upper, center, extent = (
+        np.concatenate([getattr(factor, name) for factor in factors])
+        for name in ("lower", "upper", "center", "extent")
+    )
+    return Constraints(lower, upper, rows, center, extent)
+
+
+def _joined(groups: list[Rows]) -> list[Rows]:
+    first = groups[0]
+    parts = [(g.start - first.start, g.body) for g in groups if isinstance(g.body, Matrix)]
+    if len(groups) <= FEW_PARTS or len(parts) < len(groups):
+        return groups
+    body = gather(parts, max(group.columns.stop for group in groups) - first.start)
+    lower = np.concatenate([group.lower for group in groups])
+    upper = np.concatenate([group.upper for group in groups])
+    return [replace(first, body=body, lower=lower, upper=upper)]
+
+
+def intersection(members: Sequence[Constraints]) -> Constraints:
+    """The constraints of an intersection. Each variable takes its centre from the narrowest."""
+    lower = np.max([member.lower for member in members], axis=0)
+    upper = np.min([member.upper for member in members], axis=0)
+    box = Constraints.of_bounds(lower, upper)
+    center, extent = box.center, box.extent
+    for member in members:
+        narrower = (member.extent <= extent) & (member.extent < np.inf)
+        inside = (lower < member.center) & (member.center < upper)
+        center = np.where(narrower & inside, member.center, center)
+        extent = np.where(narrower, member.extent, extent)
+    return Constraints(lower, upper, tuple(g for m in members for g in m.rows), center, extent)

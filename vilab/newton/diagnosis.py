@@ -1,0 +1,111 @@
+"""Why a problem has no answer: its set is empty, or nothing in the set can solve it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from vilab.core.arrays import Vector, largest
+from vilab.linalg import Diagonal, Matrix, Sparse, Zero, block_diagonal
+from vilab.newton.constraints import Constraints, Curve, Rows
+from vilab.newton.strategy import point_at, solve_system
+from vilab.newton.system import System
+
+CLEAR = 1e-9  # a violation below this share of a row's own terms proves nothing
+
+
+@dataclass
+class _Relaxed:
+    """The curve c(x[columns]) − unit·e[slack] of the variables (x, e)."""
+
+    curve: Curve
+    columns: slice
+    slack: Matrix
+    dim: int
+
+    def values(self, z: Vector) -> Vector:
+        return self.curve.values(z[self.columns]) + self.slack.matvec(z)
+
+    def gradients(self, z: Vector) -> Matrix:
+        own = _widened(self.curve.gradients(z[self.columns]), self.columns, self.dim)
+        return Sparse(own + self.slack.tosparse())
+
+    def hessian(self, z: Vector, weights: Vector) -> Matrix:
+        at = self.columns
+        blocks = Zero(at.start), self.curve.hessian(z[at], weights), Zero(self.dim - at.stop)
+        return block_diagonal([block for block in blocks if block.shape[0]])
+
+
+def _widened(matrix: Matrix, columns: slice, width: int) -> sp.csr_array:
+    return matrix.tosparse() @ sp.eye_array(matrix.shape[1], width, k=columns.start, format="csr")
+
+
+def least_violation(box: Constraints) -> Vector | None:
+    """By how much each row is missed, at best, within the bounds: 0 where that is not clear.
+
+    None if the least-squares problem that tells was not solved.
+    """
+    n, m = len(box.lower), len(box.limits[0]) - len(box.lower)
+    x = box.clip(box.center + (0 if box.linear else 0.5))
+    unit = box.magnitudes(x).matvec(np.ones(n))
+    unit[~(unit > 0)] = 1
+    slack = sp.diags_array(-unit, offsets=n, shape=(m, n + m), format="csr")
+    groups = []
+    for at, group in box.places:
+        body: Matrix | Curve
+        if isinstance(group.body, Matrix):
+            body = Sparse(_widened(group.body, group.columns, n + m) + slack[at])
+        else:
+            body = _Relaxed(group.body, group.columns, Sparse(slack[at]), n + m)
+        groups.append(replace(group, body=body, start=0))
+    free = np.full(m, np.inf)
+    relaxed = Constraints.of_bounds(np.r_[box.lower, -free], np.r_[box.upper, free], *groups)
+    system = System.of_matrix(Diagonal(np.r_[np.zeros(n), np.ones(m)]), np.zeros(n + m), relaxed)
+    solution = solve_system(system, point_at(system, np.r_[x, np.zeros(m)]), 1e-8)
+    if solution is None:
+        return None
+    x, missed = solution.x[:n], solution.x[n:]
+    terms = box.magnitudes(x).matvec(np.abs(x)) + np.abs(box.values(x))
+    clear = np.abs(missed) > np.maximum(
+        CLEAR * terms / unit, max(1e-6 * largest(missed), 1e-13 * largest(x))
+    )
+    return np.where(clear, missed * unit, 0)
+
+
+def why_empty(box: Constraints) -> str | None:
+    """The rows that cannot all hold, in words; None if the set is not shown to be empty."""
+    missed = least_violation(box) if box.rows else None
+    if missed is None or not missed.any():
+        return None
+    clashes = [
+        f"{group.name}[{i}] (by {abs(missed[at][i]):.3g})"
+        for at, group in box.places
+        for i in missed[at].nonzero()[0][:7]
+    ]
+    listed = ", ".join(clashes[:6]) + (", and more" if len(clashes) > 6 else "")
+    return f"within the bounds, the best point still misses {listed}"
+
+
+def has_no_solution(system: System) -> bool:
+    """Whether a linear system is shown to have no solution.
+
+    At a solution, push has the sign that its finite limits allow. Those are linear inequalities in
+    (x, λ), and for a monotone F there is a solution exactly if they can be met.
+    """
+    box = system.constraints
+    n, (lower, upper) = len(box.lower), box.limits
+    origin = box.clip(np.zeros(n))
+    J, A = system.jacobian(origin), box.matrix.tosparse()
+    offset, m = system.F(origin) - J.matvec(origin), A.shape[0]
+    least, most = np.where(upper < np.inf, -np.inf, 0), np.where(lower > -np.inf, np.inf, 0)
+    scale = largest(J.entrywise(np.abs).matvec(np.ones(n))) or 1.0
+    rows = sp.diags_array(scale / np.maximum(abs(A).sum(axis=1), 1e-300)) @ A
+    signs = Sparse(sp.hstack([J.tosparse(), rows.T]))
+    conditions = Constraints.of_bounds(
+        np.r_[box.lower, -most[n:]],
+        np.r_[box.upper, -least[n:]],
+        *box.rows,
+        Rows("sign", signs, least[:n] - offset, most[:n] - offset),
+    )
+    missed = least_violation(conditions)
+    return missed is not None and bool(missed[m:].any())

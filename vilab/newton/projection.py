@@ -1,0 +1,28 @@
+"""Projection onto a set of constraints: the variational inequality of x ↦ x − point."""
+
+import numpy as np
+
+from vilab.core.arrays import Vector
+from vilab.core.errors import ModelError, SolveError
+from vilab.linalg import Diagonal
+from vilab.newton.constraints import Constraints
+from vilab.newton.diagnosis import why_empty
+from vilab.newton.strategy import point_at, solve_system
+from vilab.newton.system import System, is_finite
+
+
+def project(box: Constraints, point: Vector) -> Vector:
+    """The nearest point that meets the constraints. It raises rather than be inexact."""
+    if not is_finite(point):
+        raise ModelError("cannot project a point that holds NaN or infinity")
+    x, n = box.clip(point), len(point)
+    with np.errstate(all="ignore"):
+        rows = box.values(x)
+    if ((box.limits[0][n:] <= rows) & (rows <= box.limits[1][n:])).all():
+        return x
+    system = System.of_matrix(Diagonal(np.ones(n)), -point, box)
+    if solution := solve_system(system, point_at(system, x), 1e-10):
+        return solution.x
+    if reason := why_empty(box):
+        raise ModelError(f"the set is empty: {reason}")
+    raise SolveError("the projection could not be computed to full accuracy")

@@ -1,0 +1,44 @@
+"""The order in which Newton's methods are tried: what is cheap first, then what is sure."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from vilab.core.arrays import Vector
+from vilab.linalg import LowRank
+from vilab.newton.active_set import active_set, guess_at
+from vilab.newton.interior import interior_point
+from vilab.newton.residual import Gauge
+from vilab.newton.system import Point, System
+from vilab.newton.units import measure
+
+
+def newton(system: System, start: Point, warm: bool = False) -> Generator[Point, None, None]:
+    """Yield the iterates of the active-set method, and then of the interior-point method.
+
+    With a low-rank Jacobian a factorisation is cheap and the active set is touchy, so from a cold
+    start the interior-point method goes first.
+    """
+    box = system.constraints
+    J = system.linearize(start.x, start.multipliers)
+    units = measure(box, start.x, start.value, J)
+    if warm or not isinstance(J, LowRank):
+        yield from active_set(system, units, start, guess_at(system, units, start, warm), 3)
+    if box.bounded and start.x is not box.center and (system.affine or isinstance(J, LowRank)):
+        start = point_at(system, box.center)
+    yield from interior_point(system, units, start)
+
+
+def point_at(system: System, x: Vector) -> Point:
+    """The point x, with no multipliers yet."""
+    return Point(x, system.F(x), np.zeros(len(system.constraints.limits[0]) - len(x)))
+
+
+def solve_system(system: System, start: Point, tol: float, warm: bool = False) -> Point | None:
+    """The first of Newton's points to pass the stopping test, if any does."""
+    gauge = Gauge(system.F, system.constraints, start.x)
+    with np.errstate(all="ignore"):
+        for point in newton(system, start, warm):
+            if point.settled and gauge.with_multipliers(*point[:3]) <= tol:
+                return point
+    return None

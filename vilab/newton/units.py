@@ -1,0 +1,82 @@
+"""Typical sizes of a problem's variables and forces, so that no step depends on their units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vilab.core.arrays import Vector
+from vilab.linalg import Matrix
+from vilab.linalg.kkt import KKT
+from vilab.newton.constraints import Constraints
+from vilab.newton.residual import scatter
+
+
+@dataclass(frozen=True)
+class Units:
+    """For each variable and then each row: a typical `length`, and a force per length."""
+
+    length: Vector
+    stiffness: Vector
+    kkt: KKT
+
+    def floor(self, share: float) -> Vector:
+        """A regularisation for θ and then δ: this share of their typical size."""
+        return share * self.kkt.scales
+
+
+def measure(box: Constraints, x: Vector, value: Vector, J: Matrix) -> Units:
+    """Read the units off the set's extent if it has one, and else equilibrate the KKT matrix."""
+    sizes = box.magnitudes(x)
+    if box.bounded:
+        length = np.where(box.extent > 0, box.extent, box.extent.max() or 1.0)
+        nearby = np.minimum(length, np.minimum(box.center - box.lower, box.upper - box.center))
+        work = (np.abs(value) + np.abs(J.matvec(nearby * scatter(len(x))))) * length
+        typical = work.sum() / len(x)
+        typical = typical if 0 < typical < np.inf else 1.0
+        stiffness = np.where(work > 1e-30 * typical, work, typical) / length**2
+    else:
+        length, stiffness = _equilibrate(box, x, value, J, sizes)
+    compliance = sizes.entrywise(np.square).matvec(1 / stiffness)
+    compliance[~(compliance > 0)] = 1 / stiffness.max()
+    reach = sizes.matvec(length)
+    reach[~(reach > 0)] = length.max()
+    return Units(
+        np.concatenate([length, reach]),
+        np.concatenate([stiffness, 1 / compliance]),
+        KKT(np.concatenate([stiffness, compliance])),
+    )
+
+
+def _equilibrate(
+    box: Constraints, x: Vector, value: Vector, J: Matrix, A: Matrix
+) -> tuple[Vector, Vector]:
+    """Scale the variables by d and the rows by e until the KKT matrix's rows have like sums."""
+    n, J = len(x), J.entrywise(np.abs)
+    d = np.ones(n)
+    e = _inverse(A.matvec(d), 0.0)
+    lower, upper = box.limits
+    rows = box.values(x)
+    missed = np.abs(rows - np.minimum(np.maximum(rows, lower[n:]), upper[n:]))
+    limits = np.concatenate([x, lower[:n], upper[:n], lower[n:] * e, upper[n:] * e, missed * e])
+    size = _typical(np.abs(limits))
+    slope, level = _typical(J.matvec(d)), _typical(np.abs(value))
+    unit = max(slope, level / size if size else 0.0) or level or 1.0
+    for _ in range(3 if len(e) else 2):
+        sums = d * ((J.matvec(d) + J.rmatvec(d)) / (2 * unit) + A.rmatvec(e))
+        e = e * np.sqrt(_inverse(e * A.matvec(d), 1.0))
+        d = d * np.sqrt(_inverse(sums, 1.0))
+    scaled = np.concatenate([np.abs(x) / d, missed * e, np.abs(value) * d / unit])
+    scaled = scaled[np.isfinite(scaled)]
+    return d * (float(scaled.max(initial=0)) or size or 1.0), unit / d**2
+
+
+def _inverse(values: Vector, default: float) -> Vector:
+    return np.divide(
+        1, values, out=np.full(len(values), default), where=(values > 0) & (values < np.inf)
+    )
+
+
+def _typical(values: Vector) -> float:
+    """The geometric mean of the entries that are positive and finite; 0 if there are none."""
+    values = values[(values > 0) & (values < np.inf)]
+    return float(np.exp(np.log(values).sum() / len(values))) if len(values) else 0.0

@@ -1,0 +1,109 @@
+"""The lift that turns a maximum over scenarios into a smooth operator."""
+
+from typing import Any
+
+import numpy as np
+
+from vilab.core.arrays import Vector
+from vilab.core.errors import ModelError
+from vilab.core.verdict import Verdict
+from vilab.linalg import (
+    Dense,
+    Diagonal,
+    LowRank,
+    Matrix,
+    Stack,
+    Zero,
+    add,
+    as_matrix,
+    block_diagonal,
+    spectrum,
+)
+from vilab.operators.base import Judge, Operator, by_rules
+from vilab.operators.combinators import Combinator, combined, modulus_of
+from vilab.operators.scenarios import ScenarioCosts
+from vilab.sets import Set
+
+
+class WorstCase(Combinator):
+    """The operator of F + ∇ max_m g_m(S x), made smooth by weights y in the simplex.
+
+        T(x, y) = (F(x) + Sᵀ Σ_m y_m ∇g_m(S x),  −g(S x))
+
+    On X × simplex, T is monotone if F + Sᵀ∇g_m(S ·) is for each m, and never strictly so. The
+    scenarios meet the variables only through S x, which keeps the Jacobian of low rank.
+
+    Parameters
+    ----------
+    F : Operator
+    costs : ScenarioCosts
+    aggregate : matrix, optional
+        S. By default the costs see all of x.
+
+    Examples
+    --------
+    >>> import vilab as vl
+    >>> T = WorstCase(vl.Affine([[1]]), vl.QuadraticCosts(None, [[1], [-2]], [0, 3]))
+    >>> vl.solve(vl.VI(T, vl.Product(vl.Reals(1), vl.Simplex(2)))).x.round(4)
+    array([1.    , 0.3333, 0.6667])
+    """
+
+    def __init__(self, F: Operator, costs: ScenarioCosts, aggregate: Any = None) -> None:
+        super().__init__(F)
+        self.costs, self.dim = costs, F.dim + costs.count
+        self.aggregate = as_matrix(
+            Diagonal(np.ones(F.dim)) if aggregate is None else aggregate, "S"
+        )
+        if self.aggregate.shape != (costs.dim, F.dim):
+            sizes = f"{F.dim} variables to the {costs.dim} that the costs take"
+            raise ModelError(f"the aggregate has shape {self.aggregate.shape}; it must map {sizes}")
+        self._skew = np.eye(2 * costs.dim, k=costs.dim) - np.eye(2 * costs.dim, k=-costs.dim)
+
+    def apply(self, z: Vector) -> Vector:
+        F = self.parts[0]
+        x, y = z[: F.dim], z[F.dim :]
+        s = self.aggregate.matvec(x)
+        value = np.empty(self.dim)
+        np.add(F.apply(x), self.aggregate.rmatvec(self.costs.gradient(s, y)), out=value[: F.dim])
+        np.negative(self.costs.values(s), out=value[F.dim :])
+        return value
+
+    def _jacobian(self, z: Vector) -> Matrix:
+        F, costs = self.parts[0], self.costs
+        x, y = z[: F.dim], z[F.dim :]
+        s = self.aggregate.matvec(x)
+        ports = Stack([(0, self.aggregate), (F.dim, Dense(costs.gradients(s).T))], self.dim)
+        core = self._skew.copy()
+        core[: costs.dim, : costs.dim] = costs.hessian(s, y)
+        own = block_diagonal([as_matrix(F.jacobian(x)), Zero(costs.count)])
+        return add(own, LowRank(Zero(self.dim), ports, core))
+
+    def regularity(self, X: Set | None = None, judge: Judge = by_rules) -> Verdict:
+        """Whether F + Sᵀ∇g_m(S ·) is monotone on X for every m. If strictly, x is unique."""
+        own = judge(self.parts[0], X)
+        convex = self.costs.convexity(None if X is None else X.image(self.aggregate))
+        modulus, curvature = modulus_of(own), modulus_of(convex)
+        if modulus is None or curvature is None:
+            modulus = None
+        elif curvature < 0:
+            modulus += curvature * spectrum.norm(self.aggregate) ** 2
+        elif curvature > 0:
+            modulus += curvature * spectrum.least_gain(self.aggregate)
+        strict = own.strict and convex.status == "proved"
+        return combined("F plus each scenario's gradient", modulus, [own, convex], strict)
+
+    def monotonicity(self, X: Set | None = None, judge: Judge = by_rules) -> Verdict:
+        size = self.parts[0].dim
+        if X is None or not X.confines_to_simplex(slice(size, self.dim)):
+            return Verdict("unknown", proof=("the rule needs the weights to lie in a simplex",))
+        verdict = self.regularity(X.shadow(slice(0, size)), judge)
+        rule = "the worst case over scenarios: the coupling with the weights is skew"
+        return combined(rule, 0.0 if verdict.status == "proved" else None, [verdict], False)
+
+    @property
+    def is_affine(self) -> bool:
+        return False
+
+    @property
+    def is_gradient(self) -> bool:
+        return False

@@ -1,0 +1,124 @@
+"""Boxes with a limit on their sum, many at once."""
+
+from typing import Any
+
+import numpy as np
+
+from vilab.core.arrays import EPS, Array, Vector, as_count, as_floats
+from vilab.core.errors import ModelError
+from vilab.linalg import Batch
+from vilab.newton.constraints import Constraints, Rows
+from vilab.sets.base import Set
+from vilab.sets.box import as_limits
+
+
+class Budget(Set):
+    """The set lower ≤ x_i ≤ upper with at_least ≤ Σ_t x_it ≤ at_most, for each player i.
+
+    Parameters
+    ----------
+    lower, upper : (n,) or (N, n) arrays, or scalars
+        The lower bounds must be finite.
+    at_least, at_most : (N,) arrays or scalars, optional
+
+    Examples
+    --------
+    >>> Budget(0, [[1, 1], [2, 2]], at_least=[1, 3]).project([0, 0, 0, 5])
+    array([0.5, 0.5, 1. , 2. ])
+    """
+
+    constraints: Constraints
+
+    def __init__(self, lower: Any, upper: Any, at_least: Any = None, at_most: Any = None) -> None:
+        least, most = as_limits(at_least, at_most, ("at_least", "at_most"))
+        if least.ndim > 1:
+            raise ModelError(f"the totals have shape {least.shape}; give one for each player")
+        lower, upper = as_limits(lower, upper, ("lower", "upper"), (least.size, 1))
+        if lower.ndim != 2 or not lower.size or lower.min() == -np.inf:
+            raise ModelError("a budget needs finite lower bounds, of shape (n,) or (N, n)")
+        self.count, self.width = lower.shape
+        self.dim = lower.size
+        self.at_least, self.at_most = (np.full(self.count, limit) for limit in (least, most))
+        ones = np.ones(self.width)
+        floor, ceiling = lower.dot(ones), upper.dot(ones)
+        noise = 4 * self.width * EPS * np.abs(lower).dot(ones)
+        full = self.at_least >= ceiling - noise - 4 * self.width * EPS * np.abs(self.at_least)
+        idle = self.at_most <= floor + noise
+        least, most = self.at_least, self.at_most
+        if (pinned := full | idle).any():  # one point is left: say so with the bounds alone
+            self._check_reach(floor - noise, ceiling + noise + 4 * self.width * EPS * abs(ceiling))
+            lower[full], upper[idle] = upper[full], lower[idle]
+            floor, ceiling = lower.dot(ones), upper.dot(ones)
+            least, most = np.where(pinned, -np.inf, least), np.where(pinned, np.inf, most)
+        self.lower, self.upper, self._totals = lower, upper, (least, most)
+        rows = Rows("total", Batch(ones[None, None], self.count), least, most)
+        extent = np.minimum(upper - lower, (most - floor)[:, None])
+        center = _center(lower, extent, np.maximum(least - floor, 0), most - floor)
+        self.constraints = Constraints(
+            lower.ravel(), upper.ravel(), (rows,), center.ravel(), extent.ravel()
+        )
+
+    def _check_reach(self, floor: Vector, ceiling: Vector) -> None:
+        for i in np.flatnonzero((self.at_least > ceiling) | (self.at_most < floor))[:1]:
+            raise ModelError(
+                f"the set is empty: row {i} must sum to between {self.at_least[i]:g} and "
+                f"{self.at_most[i]:g}, but its bounds allow {floor[i]:g} to {ceiling[i]:g}"
+            )
+
+    def nearest(self, x: Vector) -> Vector:
+        players = x.reshape(self.count, self.width)
+        point = np.minimum(np.maximum(players, self.lower), self.upper)
+        sums = point.sum(axis=1)
+        target = np.minimum(np.maximum(sums, self._totals[0]), self._totals[1])
+        if (off := np.flatnonzero(target != sums)).size:
+            lower, upper = self.lower[off], self.upper[off]
+            spare = target[off] - lower.sum(axis=1)
+            room = np.minimum(upper - lower, spare[:, None])
+            point[off] = np.minimum(lower + _fill(players[off] - lower, room, spare), upper)
+        return point.ravel()
+
+
+def _center(lower: Array, extent: Array, least: Vector, most: Vector) -> Array:
+    """The point that fills the same share of each variable's room, with its total well inside."""
+    room = np.where(extent < np.inf, extent, 0)
+    capacity = room.dot(np.ones(room.shape[1]))
+    total = (least + np.minimum(most, capacity)) / 2
+    share = np.divide(total, capacity, out=np.zeros_like(total), where=capacity > 0)
+    return lower + np.minimum(share, 1 - 1e-9)[:, None] * room
+
+
+def _fill(x: Array, room: Array, total: Vector) -> Array:
+    """clip(x − τ, 0, room), with τ such that each row sums to its total.
+
+    The sum is piecewise linear in τ, so sorting its corners finds the piece. If x is so far away
+    that rounding spoils τ, a second pass from x − τ mends it.
+    """
+    rows, width = np.arange(len(x)), x.shape[1]
+    for _ in range(3):
+        corners = np.concatenate([-x, room - x], axis=1)
+        order = corners.argsort(axis=1, kind="stable")
+        corners = corners[rows[:, None], order]
+        slopes = np.where(order < width, 1.0, -1.0).cumsum(axis=1)
+        sums = np.zeros(corners.shape)
+        (slopes[:, :-1] * (corners[:, 1:] - corners[:, :-1])).cumsum(axis=1, out=sums[:, 1:])
+        k = np.maximum((sums < total[:, None]).sum(axis=1) - 1, 0)
+        x = x + corners[rows, k, None]
+        x += ((total - sums[rows, k]) / np.maximum(slopes[rows, k], 1))[:, None]
+        filled = np.minimum(np.maximum(x, 0), room)
+        if not (np.abs(filled.sum(axis=1) - total) > 4 * width * EPS * total).any():
+            break
+    return filled
+
+
+class Simplex(Budget):
+    """The set of x ≥ 0 in R^n that sum to `total`. An array of N totals gives N simplices.
+
+    Examples
+    --------
+    >>> Simplex(3).project([0.4, 0.5, 0.6]) * 30
+    array([ 7., 10., 13.])
+    """
+
+    def __init__(self, n: int, total: Any = 1) -> None:
+        self.total = as_floats(total, "total")
+        super().__init__(np.zeros(as_count(n, "n")), None, self.total, self.total)

@@ -1,0 +1,103 @@
+"""Products and intersections."""
+
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from vilab.core.arrays import EPS, Vector, largest
+from vilab.core.errors import ModelError, SolveError
+from vilab.newton import constraints
+from vilab.sets.base import Set
+from vilab.sets.box import check_order
+
+
+def _constraints_of(sets: tuple[Any, ...], kind: str) -> list[constraints.Constraints] | None:
+    """The constraints of all the sets, or None if one has only a projection."""
+    if not sets or not all(isinstance(member, Set) for member in sets):
+        raise ModelError(f"{kind} takes one or more sets, each as an argument of its own")
+    known = [member.constraints for member in sets if member.constraints is not None]
+    return known if len(known) == len(sets) else None
+
+
+class Product(Set):
+    """The Cartesian product of sets, whose variables lie one set after another.
+
+    For thousands of like sets, one batched `Box`, `Budget`, `Simplex` or `Ball` is faster.
+
+    Examples
+    --------
+    >>> import vilab as vl
+    >>> Product(vl.Orthant(1), vl.Simplex(2)).project([-1, 3, 3])
+    array([0. , 0.5, 0.5])
+    """
+
+    def __init__(self, *factors: Set) -> None:
+        if known := _constraints_of(factors, "Product"):
+            self.constraints = constraints.product(known)
+        self.factors = factors
+        cuts = list(accumulate((factor.dim for factor in factors), initial=0))
+        self.slices, self.dim = [slice(a, b) for a, b in pairwise(cuts)], cuts[-1]
+
+    def nearest(self, x: Vector) -> Vector:
+        if self.constraints is not None and not self.constraints.rows:
+            return self.constraints.clip(x)
+        pairs = zip(self.factors, self.slices, strict=True)
+        return np.concatenate([factor.project(x[at]) for factor, at in pairs])
+
+    @property
+    def projects_cheaply(self) -> bool:
+        return all(factor.projects_cheaply for factor in self.factors)
+
+    def bounds(self) -> constraints.Constraints:
+        return self.constraints or constraints.product([f.bounds() for f in self.factors])
+
+    def shadow(self, at: slice) -> Set:
+        return self.factors[self.slices.index(at)] if at in self.slices else super().shadow(at)
+
+
+class Intersection(Set):
+    """The points that lie in every one of the sets; also written ``X & Y``.
+
+    Examples
+    --------
+    >>> import vilab as vl
+    >>> (vl.Ball([0, 0], 5) & vl.Box(None, [3, 9])).project([9, 8]).round(9)
+    array([3., 4.])
+    """
+
+    def __init__(self, *members: Set) -> None:
+        known = _constraints_of(members, "Intersection")
+        self.members, self.dim = members, members[0].dim
+        if len(sizes := {member.dim for member in members}) > 1:
+            raise ModelError(f"cannot intersect sets of dimensions {sorted(sizes)}")
+        self._bounds = constraints.intersection([member.bounds() for member in members])
+        check_order(self._bounds.lower, self._bounds.upper)
+        self.constraints = self._bounds if known else None
+
+    def bounds(self) -> constraints.Constraints:
+        return self.constraints or self._bounds
+
+    @property
+    def projects_cheaply(self) -> bool:
+        return self.constraints is not None and not self.constraints.rows
+
+    def nearest(self, x: Vector) -> Vector:
+        return self._alternate(x) if self.constraints is None else super().nearest(x)
+
+    def _alternate(self, x: Vector) -> Vector:
+        """Dykstra's method. It has converged when no set's correction changes any more."""
+        corrections = np.zeros((len(self.members), self.dim))
+        size = largest(x)
+        for _ in range(20_000):
+            moved = 0.0
+            for member, correction in zip(self.members, corrections, strict=True):
+                ahead = member.project(x + correction)
+                moved = max(moved, largest(ahead - x))
+                correction += x - ahead
+                x = ahead
+            if moved <= 16 * EPS * max(size, largest(x)):
+                return x
+        raise SolveError(
+            "alternating projections did not settle on the intersection; it may be empty or thin"
+        )
