@@ -1,0 +1,252 @@
+"""Fleets from a table of vehicles or a log of charging sessions."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from games.files.cells import is_missing, is_total, is_value, listing, says, tidy
+from games.files.fleet import Fleet, check_size, numbered
+from games.files.numbers import is_numeric, read_numbers
+from games.files.sessions import fleet_from_sessions
+from games.files.tables import FilePath, Table, naming, read_table
+from games.files.times import DAY, Stamps, has_dates, local_minutes, read_clocks, read_stamps
+from vilab.core.arrays import Vector, as_number
+from vilab.core.errors import ModelError
+
+# The words that mark each column, the surest first.
+_ROLES = {
+    "arrival": (
+        r"arriv\w*|ankunft\w*|ankomst\w*|plug ?in|plugged in|connect(ion|ed)?",
+        r"start\w*|begin\w*|from|von|in",
+    ),
+    "departure": (
+        r"depart\w*|abfahrt\w*|avreise|leav\w*|plug ?out|unplug\w*|disconnect\w*",
+        r"end|ended|ende|endtime|stop\w*|finish\w*|until|to|bis|out",
+    ),
+    "energy": (r"[km]?wh", r"energ\w*|need\w*|demand|bedarf|consum\w*"),
+    "power": (r"[km]?w", r"power|leistung|effekt|puissance"),
+    "name": (
+        r"name|fahrzeug|vehicle|car|ev|van|bus|truck|plate|registration|vin",
+        r"user|driver|customer|card|rfid|tag",
+        r"id|label",
+    ),
+}
+_NOT = {
+    "arrival": "soc|%|[km]?wh?",
+    "departure": "soc|%|[km]?wh?",
+    "energy": "battery|capacity|price|cost|per|meter",
+    "power": "average|avg|mean",
+    "name": "type|model|make|class|session|transaction|station|site|garage|location",
+}
+_SCALES = {"energy": {"wh": 1e-3, "kwh": 1, "mwh": 1e3}, "power": {"w": 1e-3, "kw": 1, "mw": 1e3}}
+
+
+def read_fleet(
+    path: FilePath,
+    columns: Mapping[str, str] | None = None,
+    *,
+    power: float | None = None,
+    day: str | date | None = None,
+    timezone: str | None = None,
+    day_first: bool | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Fleet:
+    """Read a fleet from a table of vehicles or a log of charging sessions.
+
+    A table has a row for each vehicle: name, arrival, departure, kWh and kW. In a log the
+    arrivals have dates, and each user becomes a vehicle that repeats their most typical session.
+
+    Parameters
+    ----------
+    path : path
+        A CSV file or a workbook.
+    columns : mapping, optional
+        The column for "name", "arrival", "departure", "energy" or "power", where its name does
+        not say so.
+    power : float, optional
+        The kW of each vehicle for which the file gives none.
+    day : date or str, optional
+        For a log: take the sessions that began on this day as the fleet.
+    timezone, day_first, decimal, sheet : optional
+        As in `read_prices`.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "fleet.csv"
+    >>> _ = path.write_text("name,arrival,departure,kWh,kW\\nvan,18:00,06:30,40,11\\n")
+    >>> read_fleet(path).stay.tolist()
+    [12.5]
+    """
+    if power is not None and as_number(power, "power") <= 0:
+        raise ModelError(f"power is {power:g} kW; it must be positive")
+    with naming(path):
+        table = read_table(path, sheet, "--fleet-sheet")
+        roles = _find_columns(table, columns or {})
+        table, notes = _vehicle_rows(table, roles)
+        rows = pd.DataFrame({"row": table.rows, "name": _names(table, roles.get("name"))})
+        for role in ("energy", "power"):
+            rows[role] = _amounts(table, roles[role], role, decimal) if role in roles else np.nan
+        if power is not None:
+            rows["power"] = rows["power"].fillna(power)
+        dated = has_dates(table, roles["arrival"])
+        for role in ("arrival", "departure"):
+            rows[role] = _times(table, roles[role], dated, day_first, timezone)
+
+        names = rows["name"][rows["name"] != ""]
+        days = (rows["arrival"].max() - rows["arrival"].min()) / DAY
+        if dated and (day is not None or days > 1 or names.duplicated().any()):
+            fleet = fleet_from_sessions(rows, day)
+        elif day is not None:
+            raise ModelError("has no dates, so --fleet-day does not apply")
+        else:
+            fleet = _fleet_from_rows(table, roles, rows, dated)
+    source = {"file": str(path), "sha256": table.sha256, "columns": roles}
+    return replace(fleet, notes=(*fleet.notes, *notes), source=source)
+
+
+def _find_columns(table: Table, given: Mapping[str, str]) -> dict[str, str]:
+    for role in given.keys() - _ROLES.keys():
+        raise ModelError(f"{role!r} is not a part of a fleet; those are {listing(_ROLES)}")
+    roles = {role: table.find(name, "--fleet-column") for role, name in given.items()}
+    for role, patterns in _ROLES.items():
+        free = [n for n in table.names if n not in roles.values() and not says(n, _NOT[role])]
+        if role in _SCALES:
+            free = [name for name in free if is_numeric(table, name) or not table.sample(name)]
+        found = next(filter(None, ([n for n in free if says(n, p)] for p in patterns)), [])
+        if role in ("arrival", "departure"):
+            found = _fullest_times(table, found, free, patterns)
+        if role in roles or (not found and role in ("name", "power")):
+            continue
+        if role == "name":
+            found = [max(found, key=lambda name: len(set(table.raw(name))))]
+        if len(found) != 1:
+            problem = "several columns may hold" if found else "no column is named as"
+            raise ModelError(
+                f"{problem} the {role}; give --fleet-column {role}=NAME with one of"
+                f" {listing(found or table.names)}"
+            )
+        roles[role] = found[0]
+    return roles
+
+
+def _fullest_times(
+    table: Table, found: list[str], free: list[str], patterns: tuple[str, ...]
+) -> list[str]:
+    """Of the columns named like a time, those with dates, or else those with times of day."""
+    named = [name for name in free if says(name, "|".join(patterns))]
+    for fits in (has_dates, lambda t, name: any(map(is_value, t.sample(name)))):
+        for names in (found, named):
+            if fitting := [name for name in names if fits(table, name)]:
+                return [name for name in fitting if not says(name, "utc|gmt")] or fitting
+    return found
+
+
+def _vehicle_rows(table: Table, roles: dict[str, str]) -> tuple[Table, list[str]]:
+    """The table without totals, headings and footnotes, and a note of the rows in doubt."""
+    keep = np.ones(len(table), dtype=bool)
+    timeless = np.ones(len(table), dtype=bool)
+    for role in ("arrival", "departure"):
+        codes, cells = table.distinct(roles[role])
+        timeless &= ~np.array([is_value(cell) for cell in cells])[codes]
+    doubtful = []
+    for row in np.flatnonzero(timeless):
+        filled = [cell for cell in map(tidy, table.cells[row]) if not is_missing(cell)]
+        keep[row] = len(filled) > 1 and not any(map(is_total, filled)) and filled[0][0] != "#"
+        if len(filled) == 1 and filled[0][0] != "#":
+            doubtful.append(filled[0])
+    if not keep.any():
+        raise ModelError("has no vehicle with an arrival or a departure")
+    note = f"Rows with a single cell are not vehicles, and are left out: {listing(doubtful, 5)}."
+    return table.keep(keep), [note] * bool(doubtful)
+
+
+def _names(table: Table, name: str | None) -> list[str]:
+    if name is None:
+        return [""] * len(table)
+    return [unicodedata.normalize("NFC", cell).strip() for cell in table.raw(name)]
+
+
+def _amounts(table: Table, name: str, role: str, decimal: str | None) -> Vector:
+    """A column in kWh or kW, from the unit in its cells or its name."""
+    values, unit = read_numbers(table, name, decimal)
+    scales = _SCALES[role]
+    if unit and unit.lower() not in scales:
+        raise ModelError(f"column {name!r} is in {unit}, which is not a unit of {role}")
+    stated = unit.lower() or next((word for word in scales if says(name, word)), "")
+    return values * scales.get(stated, 1)
+
+
+def _times(
+    table: Table, name: str, dated: bool, day_first: bool | None, timezone: str | None
+) -> Vector:
+    """Minutes since 1970 if the rows are `dated`, and since midnight otherwise."""
+    if dated:
+        if not has_dates(table, name):
+            raise ModelError(f"the arrivals have dates, so column {name!r} needs them too")
+        stamps = read_stamps(table, name, day_first)
+        if not np.nan_to_num(stamps.clock).any():
+            stamps = Stamps(stamps.date, _clocks_beside(table, name), stamps.offset)
+        if stamps.in_utc and timezone is None:
+            raise ModelError(
+                f"column {name!r} is in UTC; give the site's --timezone, such as Europe/Berlin or UTC"
+            )
+        return local_minutes(stamps, timezone)
+    codes, cells = table.distinct(name)
+    if not any(re.fullmatch(r"\d*[.,]\d+", cell) for cell in cells):
+        return _clocks(table, name)
+    # 18.30 is half past six, and 18.5 may be too; 0.75 is a spreadsheet's 18:00.
+    fractions = [re.sub(r"^\d*[.,]?", "", cell) for cell in cells]
+    if all(re.fullmatch(r"[0-5]\d|", part) for part in fractions) and (
+        {"00", "15", "30", "45"} & set(fractions) or not {"25", "50"} & set(fractions)
+    ):
+        return read_clocks(table, name, codes, [cell.replace(",", ".") for cell in cells])[0]
+    hours = read_numbers(table, name, "," if "," in "".join(cells) else ".")[0]
+    if np.nanmax(hours) <= 1:
+        return np.round(hours * DAY * 60) / 60
+    if set(fractions) <= {"", "0", "00", "5", "25", "75"} or "75" in fractions:
+        return 60 * hours
+    unclear = np.array([bool(part.strip("0")) for part in fractions])[codes]
+    raise table.fault(
+        name, unclear, "may be hours with minutes or with decimals; write it as 18:30"
+    )
+
+
+def _clocks(table: Table, name: str) -> Vector:
+    codes, cells = table.distinct(name)
+    clock = read_clocks(table, name, codes, cells)[0]
+    if (clock > DAY).any():
+        raise table.fault(name, clock > DAY, "is later than 24:00")
+    return clock
+
+
+def _clocks_beside(table: Table, name: str) -> Vector:
+    """The times of day in the column after one of bare dates."""
+    after = table.names[table.names.index(name) + 1 :][:1]
+    if not after or not any(":" in cell for cell in table.sample(after[0])):
+        raise ModelError(f"column {name!r} has dates without times of day")
+    return _clocks(table, after[0])
+
+
+def _fleet_from_rows(table: Table, roles: dict[str, str], rows: pd.DataFrame, dated: bool) -> Fleet:
+    check_size(len(rows))
+    if "power" not in roles and rows["power"].isna().any():
+        raise ModelError(
+            "no column gives the power in kW; give --power, or --fleet-column power=NAME"
+        )
+    names = [name or f"row {row}" for name, row in zip(rows["name"], rows["row"], strict=True)]
+    for role in ("arrival", "departure", "energy", "power"):
+        for i in np.flatnonzero(rows[role].isna())[:1]:
+            raise ModelError(f"row {table.rows[i]}: vehicle {names[i]!r} has no {role}")
+    arrival, departure = rows["arrival"].to_numpy(), rows["departure"].to_numpy()
+    if dated and (departure <= arrival).any():
+        raise table.fault(roles["departure"], departure <= arrival, "is not after the arrival")
+    if dated:
+        departure = np.minimum(departure, arrival + DAY)
+    hours = (arrival % DAY / 60, departure % DAY / 60)
+    return Fleet(numbered(names), *hours, rows["energy"], rows["power"])
