@@ -1,0 +1,148 @@
+"""Measuring a decision's risk on draws that it has never seen."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from theory.bounds.arguments import as_probability, as_whole
+from theory.bounds.risks import clopper_pearson
+from theory.certificates.certificate import Certificate
+from theory.compression.trials import costs_of, margins, sample_count
+from theory.protocol import ScenarioProblem, ask
+from vilab.core.errors import ModelError
+
+Sampler = Callable[[np.random.Generator, int], Any]
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate:
+    """How often an event happened, with a Clopper-Pearson interval for its probability."""
+
+    violations: int
+    samples: int
+    lower: float
+    upper: float
+
+    @property
+    def rate(self) -> float:
+        """The share of the samples in which it happened."""
+        return self.violations / self.samples
+
+    def __repr__(self) -> str:
+        return f"{100 * self.rate:.3g}% (from {100 * self.lower:.3g}% to {100 * self.upper:.3g}%)"
+
+
+@dataclass(frozen=True, repr=False)
+class Validation:
+    """The two risks of a decision, as measured. Each interval has confidence 1 − `beta`.
+
+    Attributes
+    ----------
+    cost : Estimate
+        V_c: a fresh scenario costs more than the cap.
+    equilibrium : Estimate or None
+        V: the decision stops being an equilibrium. None if the problem cannot tell.
+    beta : float
+    """
+
+    cost: Estimate
+    equilibrium: Estimate | None
+    beta: float
+
+    def __repr__(self) -> str:
+        lost = (
+            "" if self.equilibrium is None else f" and the equilibrium lost in {self.equilibrium}"
+        )
+        return (
+            f"Of {self.cost.samples:,} fresh scenarios, the cap was exceeded in {self.cost}{lost}, "
+            f"with confidence 1 - {self.beta:g}."
+        )
+
+
+def validate(
+    game: ScenarioProblem,
+    decision: Any,
+    fresh: Sampler | Any,
+    samples: int | None = None,
+    *,
+    beta: float = 1e-6,
+    seed: Any = None,
+    batch: int = 10_000,
+) -> Validation:
+    """Measure V_c and V on fresh scenarios, a batch at a time.
+
+    Parameters
+    ----------
+    game : ScenarioProblem
+        It needs ``with_scenarios``, and ``is_equilibrium`` to measure V.
+    decision : Certificate or Decision
+    fresh : callable or scenarios
+        ``fresh(rng, count)`` draws `count` scenarios; or scenarios that were held out.
+    samples : int, optional
+        How many to draw from a callable: 100,000 by default.
+    beta : float
+        Each interval misses its probability with at most this chance.
+    seed : int or numpy.random.Generator, optional
+        Never the seed that drew the game's own scenarios, or they are not fresh.
+    batch : int
+        How many scenarios are held at once.
+
+    Examples
+    --------
+    >>> from theory import ScenarioProgram, certify
+    >>> dike = ScenarioProgram([0.2, 0.9], solve=np.max, cost=lambda x, h: h - x)
+    >>> measured = validate(dike, certify(dike), lambda rng, count: rng.random(count), seed=1)
+    >>> measured.cost.lower < 0.1 < measured.cost.upper
+    True
+    """
+    sample_count(game)
+    beta = as_probability(beta, "beta")
+    if not isinstance(decision, Certificate):
+        _, slack = margins(game, decision, costs_of(game, decision))
+    elif decision.equilibrium is None:
+        raise ModelError("an a priori certificate holds no decision; validate game.solve() instead")
+    else:
+        decision, slack = decision.equilibrium, decision.tolerance
+
+    seen, dearer, upset, can_tell = 0, 0, 0, True
+    for part in _batches(game, fresh, samples, seed, as_whole(batch, "batch")):
+        above = np.flatnonzero(costs_of(part, decision) > decision.worst_cost + slack)
+        if can_tell and (above.size or not seen):
+            # Even with no scenario above the cap, ask once, to learn whether V can be measured.
+            asked = above if above.size else np.arange(1)
+            stays = ask(part.subset(asked), "is_equilibrium", decision)
+            can_tell = stays is not None
+            upset += above.size - int(np.count_nonzero(stays)) if can_tell and above.size else 0
+        seen, dearer = seen + part.samples, dearer + above.size
+
+    def estimate(violations: int) -> Estimate:
+        return Estimate(violations, seen, *clopper_pearson(violations, seen, beta))
+
+    return Validation(estimate(dearer), estimate(upset) if can_tell else None, beta)
+
+
+def drawn(game: ScenarioProblem, sampler: Sampler, rng: Any, count: int) -> ScenarioProblem:
+    """`game` on `count` new scenarios."""
+    problem = ask(game, "with_scenarios", sampler(rng, count))
+    if problem.samples != count:
+        raise ModelError(f"the sampler was asked for {count} scenarios and gave {problem.samples}")
+    return problem
+
+
+def _batches(
+    game: ScenarioProblem, fresh: Any, samples: int | None, seed: Any, batch: int
+) -> Iterator[ScenarioProblem]:
+    if callable(fresh):
+        total = 100_000 if samples is None else as_whole(samples, "samples")
+        rng = np.random.default_rng(seed)
+        for start in range(0, total, batch):
+            yield drawn(game, fresh, rng, min(batch, total - start))
+        return
+    if samples is not None:
+        raise ModelError("samples applies to a sampler; held-out scenarios are all used")
+    held_out = ask(game, "with_scenarios", fresh)
+    total = sample_count(held_out)
+    for start in range(0, total, batch):
+        yield held_out.subset(np.arange(start, min(start + batch, total)))
