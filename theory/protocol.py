@@ -7,6 +7,8 @@ from typing import Any, Protocol
 from vilab.core.arrays import Indices, Mask, Vector
 from vilab.core.verdict import Verdict
 
+_UNKNOWN = Verdict("unknown", claim="premise")
+
 
 class Decision(Protocol):
     """What a scenario problem's ``solve`` returns: the pair (x*, γ*).
@@ -51,10 +53,10 @@ class Premises:
         n, if g sees x only through a linear aggregate in Rⁿ that does not depend on θ.
     """
 
-    monotone: Verdict = Verdict("unknown")
-    regular: Verdict = Verdict("unknown", claim="regular")
-    players_convex: Verdict = Verdict("unknown", claim="each player's cost is convex")
-    convex_potential: Verdict = Verdict("unknown", claim="convex potential")
+    monotone: Verdict = _UNKNOWN
+    regular: Verdict = _UNKNOWN
+    players_convex: Verdict = _UNKNOWN
+    convex_potential: Verdict = _UNKNOWN
     players: int = 1
     variables: int | None = None
     aggregate: int | None = None

@@ -45,7 +45,10 @@ def _stirling(n: Array) -> Array:
 
 def tail_above(k: Any, n: Any, risk: Any) -> Array:
     """P{Bin(n, ε) > k}, for 0 ≤ k ≤ n."""
-    return np.where(k < n, betainc(k + 1, np.maximum(n - k, 1), risk), 0.0)
+    a, b = k + 1, np.maximum(n - k, 1)
+    # Past the mean, betainc loses digits at large n, and its complement does not.
+    tail = np.where(risk * (a + b) > a, 1 - betaincc(a, b, risk), betainc(a, b, risk))
+    return np.where(k < n, tail, 0.0)
 
 
 def log_tail_below(k: Array, n: Array, hazard: Array, log_mass: Array) -> Array:
@@ -55,7 +58,7 @@ def log_tail_below(k: Array, n: Array, hazard: Array, log_mass: Array) -> Array:
         betaincc(k + 1, n - k, risk_of(hazard)),
         betainc(n - k, k + 1, np.exp(-hazard)),
     )
-    if tail.min() > _DEEP:
+    if (tail > _DEEP).all():
         return np.log(tail)
     # The tail is the integral of (n − k) P{Bin = k} from s on, and here that decays exponentially.
     nodes, weights = _laguerre()

@@ -86,7 +86,8 @@ def a_priori_bound(dimension: Any, samples: Any, beta: float, discarded: Any = 0
     (0.1291, 0.1813)
     """
     discarded, samples = _counts(discarded, "discarded", samples)
-    most = discarded + as_counts(dimension, "dimension", 1) - 1
+    dimension, samples = _broadcast(as_counts(dimension, "dimension", 1), "dimension", samples)
+    most = discarded + dimension - 1
     log_beta = np.log(as_probability(beta, "beta")) - log_choose(most, discarded)
     return _plain(risk_of(tail_root(most, samples, log_beta)))
 
@@ -160,14 +161,17 @@ def samples_needed(
         ladder = np.ceil(np.linspace(low + 1, high, 32))
 
 
-def _counts(count: Any, name: str, samples: Any) -> tuple[Array, Array]:
-    count, samples = as_counts(count, name, 0), as_counts(samples, "samples", 1)
+def _broadcast(count: Array, name: str, samples: Array) -> tuple[Array, ...]:
     try:
-        count, samples = np.broadcast_arrays(count, samples)
+        return np.broadcast_arrays(count, samples)
     except ValueError:
         raise ModelError(
             f"{name} has shape {count.shape} and samples {samples.shape}; they must broadcast"
         ) from None
+
+
+def _counts(count: Any, name: str, samples: Any) -> tuple[Array, Array]:
+    count, samples = _broadcast(as_counts(count, name, 0), name, as_counts(samples, "samples", 1))
     if (over := count > samples).any():
         raise ModelError(
             f"{name} is {count[over][0]:.0f}; it cannot exceed the {samples[over][0]:.0f} samples"

@@ -14,7 +14,7 @@ Equation = Callable[[Array], tuple[Array, Array]]  # s -> value and slope
 Terms = list[tuple[Array, Array]]  # pairs (c, n)
 
 # Convergence is quadratic, so the error after a step this small is below rounding.
-_LAST_STEP = 1e-11
+_LAST_STEP = 1e-9
 _MOST_STEPS = 200
 
 
@@ -42,10 +42,9 @@ def lower_root(k: Array, samples: Array, beta: float, terms: Terms) -> Array:
     """The smaller root of the same equation, or 0 if it has no positive one."""
     choose = log_choose(samples, k)
     # As ε → 0, P{Bin(n, ε) > k} / (ε P{Bin(M, ε) = k}) → C(n, k + 1) / C(M, k).
-    limits = [c * np.exp(np.minimum(log_choose(n, k + 1) - choose, 700)) for c, n in terms[-1:]]
-    for c, n in terms[:-1]:
-        limits.append(c * (n - k) / (k + 1) * np.exp(log_choose(n, k) - choose))
-    exists = beta * sum(limits) > 1
+    c, n = map(np.array, zip(*terms, strict=True))
+    limits = c * (n - k) / (k + 1) * np.exp(np.minimum(log_choose(n, k) - choose, 700))
+    exists = beta * limits.sum(0) > 1
     if not exists.any():
         return np.zeros(exists.shape)
 

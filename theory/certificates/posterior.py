@@ -1,9 +1,8 @@
 """Certificates from the scenarios that turned out to decide the solution."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
@@ -11,10 +10,10 @@ from theory.bounds.arguments import as_probability
 from theory.bounds.risks import risk_bound
 from theory.certificates.certificate import Certificate, percent
 from theory.certificates.validity import choose, most_needed
-from theory.compression.rules import by_inspection, by_picking, by_removal, by_ties
+from theory.compression.rules import Found, by_inspection, by_picking, by_removal, by_ties
 from theory.compression.trials import Trials
 from theory.protocol import ScenarioProblem, ask
-from vilab.core.arrays import as_count
+from vilab.core.arrays import Indices, as_count
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -99,15 +98,26 @@ def certify(
 
 
 def tradeoff(
-    game: ScenarioProblem, beta: float = 1e-6, rounds: int = 10, rule: str | None = None
+    game: ScenarioProblem,
+    beta: float = 1e-6,
+    rounds: int = 10,
+    rule: str | None = None,
+    *,
+    until: float | None = None,
 ) -> Tradeoff:
     """Certify after each of 0 to `rounds` rounds of discarding, with β split among them.
 
-    The curve ends early if the scenarios run out. The arguments are those of `certify`.
+    The curve ends early if the scenarios run out, or after the first point whose risk is above
+    `until`. The other arguments are those of `certify`.
     """
     beta, rounds = as_probability(beta, "beta"), as_count(rounds, "rounds", least=0)
-    points = _rounds(game, beta / (rounds + 1), rule, rounds, first=0)
-    return Tradeoff(tuple(islice(points, rounds + 1)), beta)
+    limit = 1.0 if until is None else as_probability(until, "until")
+    points = []
+    for point in _rounds(game, beta / (rounds + 1), rule, rounds, first=0):
+        points.append(point)
+        if point.epsilon > limit:
+            break
+    return Tradeoff(tuple(points), beta)
 
 
 def _rounds(
@@ -117,12 +127,13 @@ def _rounds(
     trials = Trials(problem)
     premises = ask(problem, "premises")
     argument = choose(premises, rule, discarding=last > 0)
-    compress = {
+    rules: dict[str, Callable[[Trials, Indices], Found]] = {
         "inspection": partial(by_inspection, most=most_needed(premises)),
         "ties": by_ties,
         "greedy": by_removal,
         "pick_to_learn": by_picking,
-    }[argument.rule]
+    }
+    compress = rules[argument.rule]
     picking = argument.rule == "pick_to_learn"
 
     everything = pool = trials.everything

@@ -19,7 +19,7 @@ def by_inspection(trials: Trials, pool: Indices, most: int | None = None) -> Fou
 
     Least-norm weights spread over all the scenarios that could stand in for one another. The signs
     of that are equal weights, or more weights than the `most` that can be needed; the set is then
-    built up from the heaviest scenario instead.
+    built up from the heaviest scenario instead. A decision without weights starts from its ties.
     """
     full = trials.on(pool)
     start = full.ties()
@@ -31,10 +31,9 @@ def by_inspection(trials: Trials, pool: Indices, most: int | None = None) -> Fou
     if not start.size:
         return full, _complete(trials, full, pool[[full.costs[pool].argmax()]])
 
-    # Without weights, only copies can be told: they have the very same cost.
-    marks = np.sort(full.costs[start] if stated is None else weights)
-    alike = np.diff(marks) <= (0 if stated is None else 1e-6 * marks[1:])
-    if not alike.any() and start.size <= (most or np.size(full.decision.x) + 1):
+    rising = np.sort(weights)
+    alike = stated is not None and (np.diff(rising) <= 1e-6 * rising[1:]).any()
+    if not alike and start.size <= (most or np.size(full.decision.x) + 1):
         return full, _complete(trials, full, start)
     grown = _complete(trials, full, start[[weights.argmax()]])
     return full, _prune(trials, full, grown, [grown], Trial.agrees_in_cost)

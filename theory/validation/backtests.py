@@ -116,6 +116,7 @@ def backtest(
     *,
     share: float = 0.8,
     level: float = 0.01,
+    certificate: Certificate | None = None,
 ) -> Backtest:
     """Plan and certify on the first days of a history, and hold that plan against the rest.
 
@@ -131,11 +132,17 @@ def backtest(
         Of the days, to plan on; rounded down, but at least one day.
     level : float
         The guarantee is withheld if so many exceedances have at most this probability.
+    certificate : Certificate, optional
+        One made on the planned days alone, such as a point of a `tradeoff`, to hold instead.
     """
     days = sample_count(problem)
     split = max(1, int(round(as_probability(share, "share") * days, 6)))
     level = as_probability(level, "level")
-    return _hold(problem, range(split), range(split, days), level, beta, rule, discard)
+    if certificate is None:
+        certificate = certify(problem.subset(np.arange(split)), beta, rule, discard)
+    elif certificate.samples != split or certificate.equilibrium is None:
+        raise ModelError(f"the certificate must be of a plan made on the first {split} days")
+    return _hold(problem, certificate, range(split), range(split, days), level)
 
 
 def rolling_backtest(
@@ -168,26 +175,19 @@ def rolling_backtest(
     horizon = max(1, window // 2) if horizon is None else as_count(horizon, "horizon")
     if days <= window:
         raise ModelError(f"the history has {days} days; it needs more than the window of {window}")
-    spans = [
-        (range(start - window, start), range(start, min(start + horizon, days)))
-        for start in range(window, days, horizon)
-    ]
-    level = as_probability(level, "level") / len(spans)
-    return RollingBacktest(
-        tuple(_hold(problem, *span, level, beta, rule, discard) for span in spans)
-    )
+    starts = range(window, days, horizon)
+    level = as_probability(level, "level") / len(starts)
+    windows = []
+    for start in starts:
+        planned, tested = range(start - window, start), range(start, min(start + horizon, days))
+        certificate = certify(problem.subset(np.asarray(planned)), beta, rule, discard)
+        windows.append(_hold(problem, certificate, planned, tested, level))
+    return RollingBacktest(tuple(windows))
 
 
 def _hold(
-    problem: ScenarioProblem,
-    planned: range,
-    tested: range,
-    level: float,
-    beta: float,
-    rule: str | None,
-    discard: int,
+    problem: ScenarioProblem, certificate: Certificate, planned: range, tested: range, level: float
 ) -> Backtest:
-    certificate = certify(problem.subset(np.asarray(planned)), beta, rule, discard)
     plan = certificate.equilibrium
     costs = costs_of(problem.subset(np.asarray(tested)), plan) if tested else np.empty(0)
     above = np.flatnonzero(costs > plan.worst_cost + certificate.tolerance)
