@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from theory.compression.trials import Trial, Trials
-from vilab.core.arrays import Indices, as_vector
+from theory.compression.trials import DOUBT, Trial, Trials
+from vilab.core.arrays import Indices, as_vector, largest
 
 Found = tuple[Trial, Indices]
 
@@ -24,7 +24,12 @@ def by_inspection(trials: Trials, pool: Indices, most: int | None = None) -> Fou
     full = trials.on(pool)
     start = full.ties()
     stated = getattr(full.decision, "weights", None)
-    weights = np.ones(pool.size) if stated is None else as_vector(stated, "weights", pool.size)
+    if stated is None:
+        # The solve that follows catches an omission, so here a tie in doubt can be left out.
+        costs = full.costs[pool]
+        weights = 1.0 * (costs >= full.decision.worst_cost - DOUBT * largest(costs))
+    else:
+        weights = as_vector(stated, "weights", pool.size)
     weights = weights[np.searchsorted(pool, start)]
     heavy = weights > 1e-9 * weights.max(initial=0)
     start, weights = start[heavy], weights[heavy]

@@ -10,7 +10,7 @@ from vilab.core.arrays import EPS, Indices, Vector, as_count, as_number, as_vect
 from vilab.core.errors import ModelError
 
 # What is taken for the error of a solver that states none, relative to costs of at least 1.
-_DOUBT = 1e-6
+DOUBT = 1e-6
 _ROUNDING = 64 * EPS
 
 
@@ -52,7 +52,7 @@ class Trial:
     def agrees(self, other: "Trial") -> bool:
         """Whether this is the decision of `other`, in x as well as in g."""
         x, y = (np.asarray(trial.decision.x, dtype=float) for trial in (self, other))
-        return self.agrees_in_cost(other) and largest(x - y) <= _DOUBT * largest(y) + 1e-9
+        return self.agrees_in_cost(other) and largest(x - y) <= DOUBT * largest(y) + 1e-9
 
 
 class Trials:
@@ -105,7 +105,7 @@ def margins(
     rounding = _ROUNDING * max(largest(costs), abs(cap))
     stated = ask(problem, "tie_tolerance", decision)
     if stated is None:
-        tie, slack = _DOUBT * max(1.0, largest(costs[used]), abs(cap)), rounding
+        tie, slack = DOUBT * max(1.0, largest(costs[used]), abs(cap)), rounding
     else:
         tie = slack = max(as_number(stated, "tie_tolerance", least=0), rounding)
     # Where the solver overshot the cap in a scenario, a copy of that scenario is no violation.
