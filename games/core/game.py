@@ -1,0 +1,204 @@
+"""What every game is."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from games.core.costs import Costs
+from games.core.equilibrium import Equilibrium
+from games.core.layout import Layout
+from vilab.core.arrays import Vector, as_floats, as_vector
+from vilab.core.errors import ModelError
+from vilab.core.verdict import Verdict
+from vilab.driver import VI, Solution
+from vilab.operators import Operator, ScenarioCosts
+from vilab.sets import Set
+from vilab.solving import solve
+
+if TYPE_CHECKING:
+    from games.scenario.lift import WorstCaseGame
+
+
+class Game:
+    """Players who each minimise a cost over a set of their own, and may share constraints.
+
+    Every builder returns one. Made directly, it turns any operator into a game.
+
+    Parameters
+    ----------
+    costs : Operator or Costs
+        The pseudo-gradient, or costs that carry it.
+    feasible : Set
+        The product of the players' own sets.
+    players : int or sequence of int
+        With an operator: the number of like players, or each player's size.
+    shared : Set, optional
+        A set over all the variables. The solution is then the variational equilibrium, in which
+        all players face the same prices.
+
+    Examples
+    --------
+    >>> import vilab as vl
+    >>> Game(vl.Affine([[2, 1], [1, 2]], [-3, -3]), vl.Orthant(2), players=2).solve().x
+    array([1., 1.])
+    """
+
+    aggregate: Any = None  # the matrix through which the players meet, if there is one
+
+    def __init__(
+        self,
+        costs: Costs | Operator,
+        feasible: Set,
+        players: int | Sequence[int] = 1,
+        shared: Set | None = None,
+    ) -> None:
+        self.model = costs if isinstance(costs, Costs) else Costs(costs, Layout(costs.dim, players))
+        self.layout = self.model.layout
+        for name, given in ("feasible", feasible), ("shared", shared or feasible):
+            if not isinstance(given, Set):
+                raise ModelError(f"{name} is {given!r}; it must be a set, such as vl.Polyhedron")
+            if given.dim != self.dim:
+                sizes = f"{given.dim} variables, but the players have {self.dim} in all"
+                raise ModelError(f"the {name} set has {sizes}")
+        self.feasible = feasible
+        self.shared = None if shared is None else shared.named("shared")
+        self.X = feasible if self.shared is None else feasible & self.shared
+
+    @property
+    def dim(self) -> int:
+        """The length of x."""
+        return self.layout.dim
+
+    @property
+    def F(self) -> Operator:
+        """The pseudo-gradient of the players' own costs."""
+        return self.model.F
+
+    @property
+    def parameters(self) -> Mapping[Any, Any]:
+        return self.model.parameters
+
+    @cached_property
+    def vi(self) -> VI:
+        """The variational inequality whose solutions are the equilibria."""
+        return VI(self.F, self.X)
+
+    @cached_property
+    def convexity(self) -> Verdict:
+        """Whether each cost is convex in its player's variables, so that a solution is Nash."""
+        return self.model.convexity(self.X)
+
+    def check_assumptions(self) -> Any:
+        """A report on what is proved, declared, refuted or unknown. It has a `status`."""
+        from games.core.checks import report
+
+        return report(self)
+
+    def solve(self, method: Any = None, x0: Any = None, **options: Any) -> Equilibrium:
+        """Find an equilibrium. The arguments are those of `vilab.solve`.
+
+        Raises
+        ------
+        ModelError
+            If a cost is shown not to be convex in its player's own variables.
+        """
+        if self.convexity.status == "refuted":
+            raise ModelError(
+                "a cost is not convex in its player's own variables, so a stationary point need "
+                f"not be an equilibrium: {'; '.join(self.convexity.proof)}. "
+                "For a stationary point all the same, use vl.solve(game.vi)"
+            )
+        if hasattr(method, "solve_game"):
+            return method.solve_game(self, x0=x0, **options)
+        if isinstance(x0, Equilibrium):
+            x0 = x0.solution if len(x0.solution.x) == self.vi.dim else x0.x
+        if x0 is not None and not isinstance(x0, Solution):
+            x0 = self._start(x0)
+        return self._solve(method, x0, options)
+
+    def _start(self, x0: Any) -> Vector:
+        return self.point(x0, "x0")
+
+    def _solve(self, method: Any, x0: Any, options: dict[str, Any]) -> Equilibrium:
+        return Equilibrium(self, solve(self.vi, method, x0, **options))
+
+    def point(self, x: Any, name: str = "x") -> Vector:
+        """A checked, flat copy of x, which may also be given as one strategy for each player."""
+        if isinstance(x, list | tuple) and x and not self.layout.width:
+            x = np.concatenate([as_floats(part, name).ravel() for part in x])
+        array = as_floats(x, name, copy=False)
+        stacked = array.shape == (self.layout.count, self.layout.width)
+        return as_vector(array.ravel() if stacked else array, name, self.dim)
+
+    def costs(self, x: Any) -> Vector:
+        """Each player's cost at x."""
+        return self.model.values(self.point(x))
+
+    def best_response(self, x: Any, player: int) -> Vector:
+        """What the player with this index would choose, if the others stay at x."""
+        from games.core.responses import Responses
+
+        return Responses(self, x).of(player)[0]
+
+    def best_responses(self, x: Any) -> Any:
+        """Every player's best response to x, laid out like an equilibrium's strategies."""
+        from games.core.responses import Responses
+
+        return self.layout.split(Responses(self, x).of_all())
+
+    def regret(self, x: Any) -> Vector:
+        """What each player could gain by leaving the feasible point x alone.
+
+        If `convexity` is not proved, it is the most that a search from several starts finds.
+        """
+        from games.core.responses import Responses
+
+        return Responses(self, x).regret()
+
+    def social_optimum(self) -> Any:
+        """The feasible point at which the sum of the players' costs is least."""
+        from games.core.welfare import social_optimum
+
+        return social_optimum(self)
+
+    def interaction_graph(self) -> Any:
+        """A NetworkX digraph of the players, with an edge j → i if j bears on i's choice."""
+        from games.core.interactions import interaction_graph
+
+        return interaction_graph(self)
+
+    def with_parameters(self, values: Mapping[Any, Any]) -> Self:
+        """The same game with new values for some of its parameters."""
+        for key in values.keys() - self.parameters.keys():
+            known = ", ".join(map(repr, self.parameters)) or "none"
+            raise ModelError(f"{key!r} is not a parameter of this game, which has: {known}")
+        twin = self._twin("convexity")
+        twin.model = self.model.with_parameters({**self.parameters, **values})
+        return twin
+
+    def with_worst_case(
+        self, costs: ScenarioCosts, aggregate: Any = None, *, convex: bool = False
+    ) -> "WorstCaseGame":
+        """This game, with max_m g_m(aggregate·x) added to every player's cost.
+
+        An aggregative game passes on its own aggregate. `convex` declares that g is convex for
+        every scenario that could be drawn, which the tightest certificates need.
+        """
+        from games.scenario.lift import WorstCaseGame
+
+        return WorstCaseGame(
+            self, costs, self.aggregate if aggregate is None else aggregate, convex
+        )
+
+    def _twin(self, *stale: str) -> Self:
+        """A shallow copy, without its VI and the other cached values named."""
+        twin = copy.copy(self)
+        for name in "vi", *stale:
+            twin.__dict__.pop(name, None)
+        return twin
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(players={self.layout.count}, variables={self.dim})"

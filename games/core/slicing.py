@@ -1,0 +1,106 @@
+"""One player's share of a matrix or a set, at a cost that does not grow with the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vilab.core.arrays import Vector
+from vilab.linalg import Batch, Dense, Diagonal, Matrix, Summation
+from vilab.newton.constraints import Constraints, Curve, Rows
+from vilab.sets import Product, Projection, Set
+
+
+def columns_of(matrix: Matrix, at: slice) -> tuple[slice, Dense]:
+    """The columns `at` of a matrix: a range of rows outside which they are zero, and the rest."""
+    size = at.stop - at.start
+    if isinstance(matrix, Diagonal):
+        return at, Dense(np.diag(matrix.diagonal[at]))
+    if isinstance(matrix, Batch | Summation) and matrix.width == size and not at.start % size:
+        i = at.start // size
+        if isinstance(matrix, Batch):
+            rows = slice(i * matrix.height, (i + 1) * matrix.height)
+            return rows, Dense(matrix.blocks[i % len(matrix.blocks)])
+        weights = 1.0 if matrix.weights is None else matrix.weights
+        return slice(0, size), Dense(np.diag(np.broadcast_to(weights, (matrix.count, size))[i]))
+    whole = slice(0, matrix.shape[0])
+    if isinstance(matrix, Dense):
+        return whole, Dense(matrix.array[:, at])
+    return whole, Dense(matrix.tosparse()[:, at].toarray())
+
+
+def block_of(matrix: Matrix, at: slice) -> Matrix:
+    """matrix[at, at]."""
+    rows, columns = columns_of(matrix, at)
+    return Dense(columns.array[at.start - rows.start : at.stop - rows.start])
+
+
+@dataclass(frozen=True)
+class _Section:
+    """Some functions of a curve, as functions of x[at] alone."""
+
+    curve: Curve
+    x: Vector
+    at: slice
+
+    @property
+    def dim(self) -> int:
+        return self.at.stop - self.at.start
+
+    def _whole(self, v: Vector) -> Vector:
+        return np.concatenate([self.x[: self.at.start], v, self.x[self.at.stop :]])
+
+    def values(self, v: Vector) -> Vector:
+        return self.curve.values(self._whole(v))
+
+    def gradients(self, v: Vector) -> Matrix:
+        return Dense(self.curve.gradients(self._whole(v)).tosparse()[:, self.at].toarray())
+
+    def hessian(self, v: Vector, weights: Vector) -> Matrix:
+        return block_of(self.curve.hessian(self._whole(v), weights), self.at)
+
+
+class Sections:
+    """The sets of v for which x, with v put in the place of x[at], lies in X.
+
+    A row that x breaks is eased until x meets it, so that no section is empty.
+    """
+
+    def __init__(self, X: Set, x: Vector) -> None:
+        self.X, self.x = X, x
+        self._values = None if X.constraints is None else X.constraints.values(x)
+
+    def __getitem__(self, at: slice) -> Set:
+        box = self.X.constraints
+        if isinstance(self.X, Product) and at in self.X.slices:
+            return self.X.shadow(at)
+        if box is None or self._values is None:
+            return Projection(lambda v: self._project(v, at), at.stop - at.start)
+        groups = []
+        for place, group in box.places:
+            start, stop = max(at.start, group.start), min(at.stop, group.columns.stop)
+            if start < stop:
+                inside = slice(start - group.start, stop - group.start)
+                groups.append(self._rows(group, self._values[place], inside, start - at.start))
+        section = Set()
+        section.dim = at.stop - at.start
+        rows = (group for group in groups if len(group.upper))
+        section.constraints = Constraints.of_bounds(box.lower[at], box.upper[at], *rows)
+        return section
+
+    def _rows(self, group: Rows, values: Vector, at: slice, start: int) -> Rows:
+        x = self.x[group.columns]
+        if not isinstance(group.body, Matrix):
+            upper = np.maximum(group.upper, values)
+            return Rows(group.name, _Section(group.body, x, at), group.lower, upper, start)
+        rows, body = columns_of(group.body, at)
+        seen = body.array.any(axis=1)
+        own = body.matvec(x[at])
+        lower = own + np.minimum(group.lower[rows] - values[rows], 0)
+        upper = own + np.maximum(group.upper[rows] - values[rows], 0)
+        fixed = group.lower[rows] == group.upper[rows]
+        lower[fixed] = upper[fixed] = own[fixed]
+        return Rows(group.name, Dense(body.array[seen]), lower[seen], upper[seen], start)
+
+    def _project(self, v: Vector, at: slice) -> Vector:
+        """Right for a product of the players' sets, which projects each player apart."""
+        return self.X.project(np.concatenate([self.x[: at.start], v, self.x[at.stop :]]))[at]

@@ -1,0 +1,1 @@
+"""Ready-made games, each a short composition of the public parts."""

@@ -1,0 +1,207 @@
+"""The scenario game, as an operator on X × simplex."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from games.core.costs import CONVEX
+from games.core.equilibrium import Equilibrium
+from games.core.game import Game
+from games.scenario.weights import least_weights
+from theory.protocol import Premises
+from vilab.core.arrays import Indices, Mask, Vector, as_floats, largest
+from vilab.core.errors import ModelError
+from vilab.core.verdict import Verdict
+from vilab.driver import VI, Solution
+from vilab.operators import ScenarioCosts, WorstCase
+from vilab.sets import Product, Simplex
+from vilab.solving import solve
+
+TIE = 1e-8  # costs this close, as a share of the terms in g, count as tied
+
+
+class WorstCaseGame(Game):
+    """The game in which player i minimises f_i(x) + max_m g_m(S x).
+
+    A coordinator who weighs the scenarios makes it smooth, and `solve` returns the solution of
+    least |(x, weights)|. It follows `theory.ScenarioProblem`, so it can be certified.
+
+    Parameters
+    ----------
+    game : Game
+        The players, with their own costs f_i and their sets.
+    costs : ScenarioCosts
+    aggregate : matrix, optional
+        S. By default the costs see all of x.
+    convex : bool or Verdict
+        Whether g is convex for every scenario that could be drawn, and not only for these.
+
+    Examples
+    --------
+    >>> import vilab as vl
+    >>> alone = Game(vl.Affine([[1]]), vl.Reals(1))
+    >>> game = WorstCaseGame(alone, vl.QuadraticCosts(None, [[1], [-2], [-2]], [0, 3, 3]))
+    >>> game.solve().weights.round(4)
+    array([0.3333, 0.3333, 0.3333])
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        costs: ScenarioCosts,
+        aggregate: Any = None,
+        convex: bool | Verdict = False,
+    ) -> None:
+        if isinstance(game, WorstCaseGame):
+            raise ModelError("this game has its scenarios already; add the costs up in one g")
+        self.model, self.layout = game.model, game.layout
+        self.feasible, self.shared, self.X = game.feasible, game.shared, game.X
+        self.lift = WorstCase(game.F, costs, aggregate)
+        self.aggregate = self.lift.aggregate
+        if not isinstance(convex, Verdict):
+            proof = (f"g is {'' if convex else 'not '}declared convex for every scenario",)
+            convex = Verdict("proved" if convex else "unknown", proof=proof, declared=bool(convex))
+        self._always_convex = convex
+
+    @property
+    def samples(self) -> int:
+        """M, the number of scenarios."""
+        return self.lift.costs.count
+
+    @cached_property
+    def vi(self) -> VI:
+        return VI(self.lift, Product(self.X, Simplex(self.samples)))
+
+    @cached_property
+    def convexity(self) -> Verdict:
+        return self._players_convex(self.lift.costs.convexity(), self._always_convex)
+
+    def _players_convex(self, *of_g: Verdict) -> Verdict:
+        own = self.model.convexity(self.X)
+        for convex in of_g:
+            if own.status == convex.status == "proved":
+                declared = own.declared or convex.declared
+                return replace(own, proof=own.proof + convex.proof, declared=declared)
+        if own.status == "refuted" and self._is_linear():
+            return own
+        return Verdict("unknown", proof=own.proof + of_g[0].proof, claim=CONVEX)
+
+    def _is_linear(self) -> bool:
+        return getattr(self.lift.costs, "slopes", ...) is None
+
+    @property
+    def is_unique(self) -> bool:
+        """Whether x is shown to be unique."""
+        return self.lift.regularity().strict
+
+    def _start(self, x0: Any) -> Vector:
+        if isinstance(x0, np.ndarray) and x0.shape == (self.vi.dim,):
+            return x0
+        return np.concatenate([self.point(x0, "x0"), np.full(self.samples, 1 / self.samples)])
+
+    def _solve(self, method: Any, x0: Any, options: dict[str, Any]) -> Equilibrium:
+        options = {"select": "min_norm", **options}
+        if options["select"] == "min_norm" and self.is_unique:
+            solution = solve(self.vi, method, x0, **{**options, "select": None})
+            if selected := self._reweighed(solution, options.get("tol", 1e-8)):
+                return Equilibrium(self, selected)
+        return Equilibrium(self, solve(self.vi, method, x0, **options))
+
+    def _reweighed(self, solution: Solution, tol: float) -> Solution | None:
+        """The solution with the least-norm weights; None if they fail the solver's own test."""
+        if not solution.converged:
+            return solution
+        x = solution.x[: self.dim]
+        scale = self._scale(x, solution.value[self.dim :].min())
+        weights = least_weights(self.vi, self.X, solution, scale)
+        if weights is None:
+            return solution
+        z = np.concatenate([x, weights])
+        tested = solve(self.vi, x0=z, tol=tol, max_iter=0, strict=False)
+        return replace(tested, iterations=solution.iterations) if tested.converged else None
+
+    def _scale(self, x: Vector, level: float) -> float:
+        """The size of the terms in g near x. The set's extent keeps it from vanishing at x = 0."""
+        length = np.abs(x) + np.minimum(self.X.bounds().extent, 1)
+        reach = self.aggregate.entrywise(np.abs).matvec(length)
+        gradients = self.lift.costs.gradients(self.aggregate.matvec(x))
+        return abs(level) + largest(np.abs(gradients).dot(reach))
+
+    def costs(self, x: Any) -> Vector:
+        return super().costs(x) + self.scenario_costs(x).max()
+
+    def scenario_costs(self, decision: Any) -> Vector:
+        """g(x, θ_m) for each scenario, at an equilibrium of any scenarios or at a point x."""
+        x = self.point(getattr(decision, "x", decision))
+        return self.lift.costs.values(self.aggregate.matvec(x))
+
+    def tie_tolerance(self, decision: Any) -> float:
+        """A difference in g that exceeds the solver's error, and is otherwise small."""
+        return TIE * self._scale(decision.x, decision.worst_cost)
+
+    def subset(self, indices: Indices) -> Self:
+        """The same game on some of its scenarios."""
+        return self._against(self.lift.costs.subset(np.asarray(indices)))
+
+    def with_scenarios(self, scenarios: Any) -> Self:
+        """The same game on other scenarios, given as this game's were."""
+        return self._against(self._costs_of(scenarios))
+
+    def _costs_of(self, scenarios: Any) -> ScenarioCosts:
+        if not isinstance(scenarios, ScenarioCosts):
+            raise ModelError("this game takes its scenarios as costs, such as vl.QuadraticCosts")
+        return scenarios
+
+    def _against(self, costs: ScenarioCosts) -> Self:
+        twin = self._twin("convexity")
+        twin.lift = WorstCase(self.F, costs, self.aggregate)
+        return twin
+
+    def with_parameters(self, values: Mapping[Any, Any]) -> Self:
+        twin = super().with_parameters(values)
+        twin.__dict__.pop("_premises", None)
+        return twin._against(self.lift.costs)
+
+    def premises(self) -> Premises:
+        """What is proved or declared for every scenario that could be drawn."""
+        return self._premises
+
+    @cached_property
+    def _premises(self) -> Premises:
+        own, convex = self.F.monotonicity(self.X), self._always_convex
+        holds = own.status == convex.status == "proved"
+
+        def verdict(claim: str, also: bool) -> Verdict:
+            proof, declared = own.proof + convex.proof, own.declared or convex.declared
+            if holds and also:
+                return Verdict("proved", proof=proof, declared=declared, claim=claim)
+            return Verdict("unknown", proof=proof, claim=claim)
+
+        rank = self.aggregate.shape[0]
+        return Premises(
+            monotone=verdict("monotone", True),
+            regular=verdict("regular", own.strict or self.F.is_gradient),
+            players_convex=self._players_convex(convex),
+            convex_potential=verdict("convex potential", self.F.is_gradient),
+            players=self.layout.count,
+            variables=self.dim,
+            aggregate=rank if rank < self.dim else None,
+        )
+
+    def is_equilibrium(self, decision: Any) -> Mask:
+        """For each scenario, whether x is an equilibrium of the game that has only that one."""
+        x = as_floats(decision.x, "x", copy=False)
+        own, length = self.F.apply(x), largest(x) or min(largest(self.X.bounds().extent), 1.0)
+        swing = largest(self.F.apply(self.X.bounds().clip(x * (1 - 1e-4))) - own) * 1e4
+        stays = np.empty(self.samples, dtype=bool)
+        for m, gradient in enumerate(self.lift.costs.gradients(self.aggregate.matvec(x))):
+            push = self.aggregate.rmatvec(gradient)
+            step = length / (max(largest(own), largest(push), swing) or 1.0)
+            stays[m] = largest(self.X.project(x - step * (own + push)) - x) <= 10 * TIE * length
+        return stays
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, scenarios={self.samples})"
