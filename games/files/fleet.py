@@ -106,6 +106,7 @@ class Fleet:
             self,
             names=numbered([self.names[i] for i in rows]),
             notes=(*self.notes, note),
+            source=self.source | {"seed": seed},
             **{n: getattr(self, n)[rows] for n in ("arrival", "departure", "energy", "power")},
         )
 

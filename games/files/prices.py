@@ -112,6 +112,12 @@ def read_prices(
             series.minutes[keep], series.prices[keep], series.rows[keep], day_start, slot_minutes
         )
     days.attrs |= series.about
+    days.attrs["options"] |= {
+        "day_start": day_start,
+        "since": since and str(since),
+        "until": until and str(until),
+        "slot_minutes": slot_minutes,
+    }
     return days
 
 
@@ -148,6 +154,14 @@ def _read(
     decimal: str | None,
     sheet: str | None,
 ) -> _Series:
+    options = {
+        "where": {str(name): str(value) for name, value in (where or {}).items()},
+        "timezone": timezone,
+        "time_column": time_column,
+        "day_first": day_first,
+        "decimal": decimal,
+        "sheet": sheet,
+    }
     table = dated_rows(read_table(path, sheet))
     for name, value in (where or {}).items():
         table = _filtered(table, table.find(str(name), "--where"), str(value))
@@ -172,13 +186,16 @@ def _read(
     if (odd := minutes % 5 != 0).any():
         problem = "does not start a period of 5, 15, 30 or 60 minutes"
         raise table.fault(timeline.columns[0], odd, problem)
-    unit = PriceUnit.read(names[0], in_cells, *_stated_units(table), table.title)
+    # A title may also mention MWh of volume.
+    titles = re.findall(r".*(?:/|per |pro |je ) ?[km]wh.*", table.title, re.I)
+    unit = PriceUnit.read(names[0], in_cells, *_stated_units(table), " ".join(titles))
     about = {
         "file": str(path),
         "sha256": table.sha256,
         "column": names[0],
         "unit": str(unit),
         "clock": timeline.clock,
+        "options": options,
     }
     return _Series(minutes, prices, table.rows, about)
 

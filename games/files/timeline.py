@@ -221,7 +221,7 @@ def _time_of_day(table: Table, names: list[str], date: Vector) -> tuple[Vector, 
 
 
 def _marks_ends(name: str, clock: Vector) -> bool:
-    return says(name, _END) and not says(name, "start|from|von") or bool(np.nanmax(clock) >= DAY)
+    return (says(name, _END) and not says(name, "start|from|von")) or bool(np.nanmax(clock) >= DAY)
 
 
 def _lengths(stamps: Stamps) -> Vector:

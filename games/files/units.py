@@ -44,6 +44,7 @@ class PriceUnit:
             found = re.sub(r"(?<=\S)([km]wh)\b", r" \1", words(text)).split()
             energies = {word for word in found if word in _KWH}
             currencies = {_CURRENCIES[word] for word in found if word in _CURRENCIES}
+            currencies = currencies or set(re.findall(r"\b(?!PER|AVG)([A-Z]{3})/[kM]Wh", text))
             if len(currencies) > 1:
                 currencies -= {"$", "¥", "kr"}
             at = next((i for i, word in enumerate(found) if word in _KWH), len(found))

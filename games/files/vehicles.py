@@ -106,7 +106,15 @@ def read_fleet(
             raise ModelError("has no dates, so --fleet-day does not apply")
         else:
             fleet = _fleet_from_rows(table, roles, rows, dated)
-    source = {"file": str(path), "sha256": table.sha256, "columns": roles}
+    options = {
+        "power": power,
+        "day": day and str(day),
+        "timezone": timezone,
+        "day_first": day_first,
+        "decimal": decimal,
+        "sheet": sheet,
+    }
+    source = {"file": str(path), "sha256": table.sha256, "columns": roles, "options": options}
     return replace(fleet, notes=(*fleet.notes, *notes), source=source)
 
 
@@ -194,7 +202,7 @@ def _times(
             stamps = Stamps(stamps.date, _clocks_beside(table, name), stamps.offset)
         if stamps.in_utc and timezone is None:
             raise ModelError(
-                f"column {name!r} is in UTC; give the site's --timezone, such as Europe/Berlin or UTC"
+                f"column {name!r} is in UTC; give the site's --timezone, like Europe/Oslo or UTC"
             )
         return local_minutes(stamps, timezone)
     codes, cells = table.distinct(name)
