@@ -160,7 +160,7 @@ def test_discarding_peels_off_the_largest():
     certificate = theory.certify(problem, 1e-3, discard=7)
     assert certificate.discarded == sorted(order[:7])
     assert certificate.compression == sorted(order[:8])
-    assert certificate.solved_on == sorted(order[7:])
+    assert certificate.solved_on.tolist() == sorted(order[7:])
     assert certificate.equilibrium.x == heights[order[7]]
     assert certificate.epsilon == theory.risk_bound(8, 300, 1e-3)
 

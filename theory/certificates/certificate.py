@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from typing import Any, Literal
 
+from vilab.core.arrays import Indices
+
 COST_EVENT = "a fresh scenario costs more than the cap"
 EQUILIBRIUM_EVENT = "the decision stops being an equilibrium once a fresh scenario is added"
 
@@ -39,7 +41,7 @@ class Certificate:
     equilibrium : Decision or None
         The decision that is certified; None in an a priori certificate. After discarding or
         Pick-to-Learn it is the solution on the scenarios `solved_on`, not on all.
-    solved_on : list of int
+    solved_on : array of int
         The scenarios that `equilibrium` was solved on, to which its weights refer.
     rule : str
         How k was found.
@@ -62,7 +64,7 @@ class Certificate:
     compression: list[int]
     discarded: list[int]
     equilibrium: Any
-    solved_on: list[int]
+    solved_on: Indices
     rule: str
     bound: str
     events: tuple[str, ...]

@@ -11,7 +11,7 @@ from theory.bounds.risks import risk_bound
 from theory.certificates.certificate import Certificate, percent
 from theory.certificates.validity import choose, most_needed
 from theory.compression.rules import Found, by_inspection, by_picking, by_removal, by_ties
-from theory.compression.trials import Trials
+from theory.compression.trials import Trials, without
 from theory.protocol import ScenarioProblem, ask
 from vilab.core.arrays import Indices, as_count
 
@@ -144,7 +144,7 @@ def _rounds(
         removed = kept if picking else trial.ties()
         exhausted = removed.size == pool.size
         if done >= first or exhausted:
-            discarded = np.setdiff1d(everything, pool, assume_unique=True) if done else pool[:0]
+            discarded = without(everything, pool)
             compression = np.union1d(discarded, kept)
             size = compression.size
             yield Certificate(
@@ -155,11 +155,11 @@ def _rounds(
                 compression=compression.tolist(),
                 discarded=discarded.tolist(),
                 equilibrium=trial.decision,
-                solved_on=trial.used.tolist(),
+                solved_on=trial.used,
                 tolerance=trial.slack,
                 solves=trials.solves,
                 **vars(argument),
             )
         if exhausted:
             return
-        pool = np.setdiff1d(pool, removed, assume_unique=True)
+        pool = without(pool, removed)

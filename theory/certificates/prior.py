@@ -1,5 +1,7 @@
 """Certificates that are known before the problem is solved."""
 
+import numpy as np
+
 from theory.bounds.arguments import as_probability
 from theory.bounds.risks import a_priori_bound, risk_bound
 from theory.certificates.certificate import Assumption, Certificate
@@ -67,7 +69,7 @@ def certify_a_priori(
         compression=[],
         discarded=[],
         equilibrium=None,
-        solved_on=[],
+        solved_on=np.arange(0),
         tolerance=0.0,
         solves=0,
         **vars(argue(premises, f"a priori, {formula}", bound, premise, structure)),

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from theory.compression.trials import DOUBT, Trial, Trials
+from theory.compression.trials import DOUBT, Trial, Trials, without
 from vilab.core.arrays import Indices, as_vector, largest
 
 Found = tuple[Trial, Indices]
@@ -59,7 +59,7 @@ def by_removal(trials: Trials, pool: Indices) -> Found:
     """
     full = trials.on(pool)
     ties = full.ties()
-    return full, _prune(trials, full, pool, [np.setdiff1d(pool, ties), ties], Trial.agrees)
+    return full, _prune(trials, full, pool, [without(pool, ties), ties], Trial.agrees)
 
 
 def by_picking(trials: Trials, pool: Indices) -> Found:
@@ -69,7 +69,7 @@ def by_picking(trials: Trials, pool: Indices) -> Found:
     the one made on the picked scenarios alone.
     """
     trial = trials.on(pool[:1])
-    while (violators := trial.violators(np.setdiff1d(pool, trial.used, assume_unique=True))).size:
+    while (violators := trial.violators(without(pool, trial.used))).size:
         trial = trials.on(np.union1d(trial.used, violators[:1]))
     return trial, trial.used
 
@@ -80,8 +80,8 @@ def _complete(trials: Trials, full: Trial, kept: Indices) -> Indices:
         trial = trials.on(kept)
         if trial.agrees_in_cost(full):
             break
-        omitted = np.setdiff1d(full.used, kept, assume_unique=True)
-        added = trial.violators(np.intersect1d(omitted, full.ties()))[:1]
+        omitted = without(full.used, kept)
+        added = trial.violators(without(full.ties(), kept))[:1]
         if not added.size:
             added = trial.violators(omitted)[:1]
         if not added.size:
@@ -102,7 +102,7 @@ def _prune(
     waiting = blocks[::-1]
     while waiting:
         block = waiting.pop()
-        rest = np.setdiff1d(kept, block, assume_unique=True)
+        rest = without(kept, block)
         if block.size and rest.size and same(trials.on(rest), full):
             kept = rest
         elif block.size > 1:

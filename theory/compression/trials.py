@@ -80,6 +80,11 @@ class Trials:
         return trial
 
 
+def without(indices: Indices, removed: Indices) -> Indices:
+    """`indices` less `removed`, in order and in linear time."""
+    return indices[np.isin(indices, removed, invert=True, kind="table")]
+
+
 def sample_count(problem: ScenarioProblem) -> int:
     """M, once `problem` is seen to follow the protocol."""
     needed = ("samples", "solve", "subset", "scenario_costs")
