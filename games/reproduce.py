@@ -10,11 +10,12 @@ import numpy as np
 
 import theory
 from games.models.charging import paper_example, paper_scenarios
-from vilab.core.arrays import as_count
+from vilab.core.arrays import Array, as_count
 
 VEHICLES, SLOTS, SCENARIOS = 20, 24, 500
 SLOT_SWEEP = (6, 12, 24, 48, 96)
 VEHICLE_SWEEP = (5, 10, 20, 50, 100, 200)
+PAPER_SIZES = (4, 6, 7, 9)  # the columns of its table
 BOUNDS = ("general", "wait_and_judge", "compression")
 STAGES = 1 + len(SLOT_SWEEP) + len(VEHICLE_SWEEP)
 
@@ -26,9 +27,10 @@ class Row:
     Attributes
     ----------
     size, runs : int
-    equilibrium_risk, cost_risk : float
-        The means of V and of V_c over those runs, as measured on fresh scenarios.
-    worst_cost_risk : float
+    equilibrium_risk, cost_risk : float or None
+        The means of V and of V_c over those runs, as measured on fresh scenarios. None for a size
+        of the paper's table that no run had.
+    worst_cost_risk : float or None
         The largest V_c among them.
     bounds : dict
         ε for each kind of `theory.risk_bound`.
@@ -36,9 +38,9 @@ class Row:
 
     size: int
     runs: int
-    equilibrium_risk: float
-    cost_risk: float
-    worst_cost_risk: float
+    equilibrium_risk: float | None
+    cost_risk: float | None
+    worst_cost_risk: float | None
     bounds: dict[str, float]
 
 
@@ -95,11 +97,7 @@ class Study:
         return figure
 
     def __repr__(self) -> str:
-        risks = [
-            [row.size, row.runs]
-            + [f"{100 * risk:.2f}" for risk in (*_observed(row), *row.bounds.values())]
-            for row in self.rows
-        ]
+        risks = [[row.size, row.runs, *_percents(row)] for row in self.rows]
         prior = [
             [each["rule"], each["size"], each["bound"], f"{100 * each['epsilon']:.2f}"]
             for each in self.a_priori
@@ -118,7 +116,7 @@ class Study:
 
 
 def reproduce(
-    runs: int = 100,
+    runs: int = 50,
     fresh: int = 20_000,
     beta: float = 1e-6,
     seed: int = 0,
@@ -153,12 +151,7 @@ def reproduce(
 
     begin("observed risks")
     results = np.array(repeat(partial(_size_and_risks, fresh)))
-    rows = []
-    for size in np.unique(results[:, 0]):
-        _, lost, dearer = results[results[:, 0] == size].T
-        observed = float(lost.mean()), float(dearer.mean()), float(dearer.max())
-        bounds = {kind: theory.risk_bound(size, SCENARIOS, beta, kind) for kind in BOUNDS}
-        rows.append(Row(int(size), len(lost), *observed, bounds))
+    rows = [_row(int(size), results, beta) for size in np.union1d(results[:, 0], PAPER_SIZES)]
     return Study(
         runs,
         fresh,
@@ -187,8 +180,19 @@ def _size_and_risks(fresh: int, rng: np.random.Generator) -> tuple[int, float, f
     return certificate.size, measured.equilibrium.rate, measured.cost.rate
 
 
-def _observed(row: Row) -> tuple[float, float, float]:
-    return row.equilibrium_risk, row.cost_risk, row.worst_cost_risk
+def _row(size: int, results: Array, beta: float) -> Row:
+    _, lost, dearer = results[results[:, 0] == size].T
+    bounds = {kind: theory.risk_bound(size, SCENARIOS, beta, kind) for kind in BOUNDS}
+    if not lost.size:
+        return Row(size, 0, None, None, None, bounds)
+    return Row(
+        size, lost.size, lost.mean().item(), dearer.mean().item(), dearer.max().item(), bounds
+    )
+
+
+def _percents(row: Row) -> list[str]:
+    risks = row.equilibrium_risk, row.cost_risk, row.worst_cost_risk, *row.bounds.values()
+    return ["-" if risk is None else f"{100 * risk:.2f}" for risk in risks]
 
 
 def _spread(sweep: dict[int, list[int]]) -> list[list[Any]]:

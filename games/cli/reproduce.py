@@ -12,7 +12,7 @@ _COUNT = click.IntRange(min=1)
 
 
 @click.command(short_help="Rebuild the paper's study.", context_settings={"show_default": True})
-@click.option("--runs", type=_COUNT, default=100, help="Games for the table and for each point.")
+@click.option("--runs", type=_COUNT, default=50, help="Games for the table and for each point.")
 @click.option("--fresh", type=_COUNT, default=20_000, help="Scenarios to measure each risk on.")
 @click.option("--beta", type=float, default=1e-6, help="The chance that a bound is wrong.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="It fixes every number.")

@@ -43,7 +43,7 @@ class Validation:
     cost : Estimate
         V_c: a fresh scenario costs more than the cap.
     equilibrium : Estimate or None
-        V: the decision stops being an equilibrium. None if the problem cannot tell.
+        V: the decision stops being an equilibrium. None if it was not measured.
     beta : float
     """
 
@@ -70,6 +70,7 @@ def validate(
     beta: float = 1e-6,
     seed: Any = None,
     batch: int = 10_000,
+    equilibrium: bool = True,
 ) -> Validation:
     """Measure V_c and V on fresh scenarios, a batch at a time.
 
@@ -88,6 +89,8 @@ def validate(
         Never the seed that drew the game's own scenarios, or they are not fresh.
     batch : int
         How many scenarios are held at once.
+    equilibrium : bool
+        Whether to measure V, which costs more than V_c.
 
     Examples
     --------
@@ -106,7 +109,7 @@ def validate(
     else:
         decision, slack = decision.equilibrium, decision.tolerance
 
-    seen, dearer, upset, can_tell = 0, 0, 0, True
+    seen, dearer, upset, can_tell = 0, 0, 0, equilibrium
     for part in _batches(game, fresh, samples, seed, as_whole(batch, "batch")):
         above = np.flatnonzero(costs_of(part, decision) > decision.worst_cost + slack)
         if can_tell and (above.size or not seen):

@@ -140,7 +140,7 @@ def _draw(
 ) -> tuple[int, float, float]:
     certificate = certify(drawn(game, sampler, rng, samples), *options)
     if risk is None:
-        true = validate(game, certificate, sampler, fresh, seed=rng).cost.rate
+        true = validate(game, certificate, sampler, fresh, seed=rng, equilibrium=False).cost.rate
     else:
         true = as_number(risk(certificate.equilibrium), "the risk")
     return certificate.size, certificate.epsilon, true
