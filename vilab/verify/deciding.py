@@ -1,0 +1,158 @@
+"""Deciding whether a map is monotone: cheap proofs, then a search, then costly proofs."""
+
+from dataclasses import replace
+from typing import Literal
+
+import sympy
+from flint import fmpq
+
+from vilab.verify.conditions import condition
+from vilab.verify.exact.numbers import ZERO, float_below, symbolic
+from vilab.verify.exact.polynomials import Poly
+from vilab.verify.exact.work import attempt
+from vilab.verify.finding import Finding
+from vilab.verify.maps import Map
+from vilab.verify.margins import lower_bound, separately_strict, strictness
+from vilab.verify.tactics import QUICK, THOROUGH, Form, Proof, Strategy
+from vilab.verify.witnesses import ROUNDING, Claim, Search, Witness, inner
+
+# How much to find out: only the status; also whether it is strict; also a sharp modulus.
+Depth = Literal["status", "strict", "modulus"]
+
+GAP = "(F(u) − F(v))·(u − v)"
+SUBJECT = "the symmetric part S of the Jacobian is positive semidefinite:"
+NEARLY = "an eigenvalue within rounding of zero was counted as zero"
+
+
+def settle(F: Map, form: Form, claim: Claim = inner) -> tuple[Proof | Witness | None, Strategy]:
+    """A proof that a matrix is semidefinite, or a witness against the claim that implies it."""
+
+    def prove(strategy: Strategy, share: float, form: Form = form) -> Proof | None:
+        return None if F.faults else attempt(share, F.certify, form, strategy)
+
+    if proof := prove(QUICK, 0.4):
+        return proof, QUICK
+    search = attempt(0.3, Search, F, form, claim)
+    if search and (witness := attempt(0.5, search.run) or attempt(0.3, search.follow_hints)):
+        return witness, QUICK
+    if F.reader.rounded:
+        slack = Form({(i, i): form[i, i].times(ROUNDING) for i in form.rows})
+        if proof := prove(QUICK, 0.4, form + slack):
+            return [*proof, NEARLY], QUICK
+    F.hints.clear()
+    if proof := prove(THOROUGH, 0.7):
+        return proof, THOROUGH
+    return search and attempt(0.7, search.follow_hints), THOROUGH
+
+
+def decide(F: Map, depth: Depth = "modulus", conditions: bool = True) -> Finding:
+    """Whether a map is monotone. With parameters, "proved" and "refuted" hold for all values."""
+    if not F.moving:
+        return Finding("proved", 0.0, ("the set leaves no room to move",), strict=True)
+    found, strategy = settle(F, F.symmetric)
+    if isinstance(found, list):
+        return _proved(F, found, strategy, depth)
+    finding = unproved(F, found, GAP)
+    parametric = F.field.domain.parameters and finding.status == "unknown"
+    if parametric and conditions and not F.faults:
+        finding = with_condition(F, F.symmetric, finding)
+    if depth == "modulus" and not F.faults and finding.condition is None:
+        modulus = attempt(0.5, lower_bound, F, F.symmetric, F.identity)
+        if modulus is not None and modulus >= 0:  # a shifted matrix can be the easier one
+            return _finished(F, [f"S − {modulus}·I is positive semidefinite"], modulus, False)
+        finding = replace(finding, modulus=None if modulus is None else float_below(modulus))
+    return finding
+
+
+def _proved(F: Map, steps: Proof, strategy: Strategy, depth: Depth) -> Finding:
+    proof, modulus, strict = [SUBJECT, *(f"  {line}" for line in steps)], ZERO, False
+    if depth != "status" and NEARLY not in steps:
+        if depth == "modulus" and attempt(0.1, lambda: F.free) != []:
+            modulus = attempt(0.6, lower_bound, F, F.symmetric, F.identity, ZERO) or ZERO
+            if F.reader.rounded and modulus and not attempt(0.5, strictness, F, strategy):
+                modulus = modulus if _clears_rounding(F, modulus) else ZERO
+        if not modulus and (margin := attempt(0.2, strictness, F, strategy)):
+            modulus, strict = margin[0], True
+        if modulus:
+            proof.append(f"so is S − μI, for μ = {float_below(modulus):.6g}")
+        elif strict:
+            proof.append("so is S less a positive diagonal, which makes the inequality strict")
+        elif strict := bool(attempt(0.1, separately_strict, F)):
+            proof.append("each entry is analytic in its own variable and not flat, so it is strict")
+        elif strict := attempt(0.1, lambda: F.free) == []:
+            proof.append("the set leaves no room to move")
+    return _finished(F, proof, modulus, strict)
+
+
+def _clears_rounding(F: Map, modulus: fmpq) -> bool:
+    constants = (abs(F.symmetric[i, i].constant) for i in F.moving)
+    return bool(modulus > 16 * ROUNDING * max(constants))
+
+
+def _finished(F: Map, proof: Proof, modulus: fmpq, strict: bool) -> Finding:
+    everywhere = sympy.true if F.field.domain.parameters else None
+    if everywhere:
+        proof = [*proof, "this holds for all values of the parameters that their assumptions allow"]
+    return Finding(
+        "proved",
+        float_below(modulus),
+        (*proof, *F.notes),
+        strict=strict or modulus > 0,
+        condition=everywhere,
+        exact=bool(everywhere),
+    )
+
+
+def unproved(F: Map, witness: Witness | None, formula: str, claim: Claim = inner) -> Finding:
+    """What to say when there is no proof."""
+    field, dim = F.field, F.field.domain.dim
+    if witness is None:
+        tried = F.faults or [f"tried {QUICK.name}", f"tried {THOROUGH.name}"]
+        void = ["so the Jacobian proves nothing"] * bool(F.faults)
+        return Finding("unknown", proof=(*tried, *void, "a search found no two points against it"))
+    sentence = witness.sentence(dim, formula)
+    if field.size == dim:
+        return Finding("refuted", proof=(sentence,), witness=witness.points(dim))
+    values = dict(zip(field.symbols[dim:], map(symbolic, witness.u[dim:]), strict=True))
+    proof = (f"with {', '.join(f'{p} = {v}' for p, v in values.items())}, {sentence}",)
+    if claim is inner and attempt(0.2, _fails_always, F, witness):
+        proof += ("these points break it for all values of the parameters",)
+        return Finding("refuted", proof=proof, witness=witness.points(dim), counterexample=values)
+    return Finding("unknown", proof=proof, counterexample=values)
+
+
+def _fails_always(F: Map, witness: Witness) -> bool:
+    """Whether the witness's gap is negative whatever the parameters."""
+    field, dim = F.field, F.field.domain.dim
+    if F.faults or F.definedness.assumed:
+        return False
+
+    def at(poly: Poly, point: list[fmpq]) -> Poly:
+        images = {j: Poly.number(c) for j, c in enumerate(point[:dim])}
+
+        def image(g: int, e: object) -> Poly | None:
+            return field.power(images[g], e) if g in images else None  # type: ignore[arg-type]
+
+        for g in field.beneath([poly]):
+            kind, argument = field.atoms[g]
+            argument = argument.rewritten(image)
+            images[g] = argument if kind == "sum" else field.apply(kind, argument)
+        return poly.rewritten(image)
+
+    u, v, region = witness.u, witness.v, field.region
+    loss = Poly.sum((at(f, v) - at(f, u)).times(u[i] - v[i]) for i, f in F.values.items())
+    termwise = all(region.monomial(m).times(c).low >= 0 for m, c in loss.terms.items())
+    return region.enclose(loss).low > 0 or (termwise and any(map(region.is_positive, loss.terms)))
+
+
+def with_condition(F: Map, form: Form, finding: Finding) -> Finding:
+    """Add the values of the parameters for which a matrix is semidefinite, if any are found."""
+    holds, exact = attempt(0.7, condition, F, form) or (sympy.false, False)
+    if holds is sympy.false and not exact:
+        return finding
+    how = "necessary and sufficient" if exact else "sufficient, and may not be necessary"
+    proof = finding.proof if finding.counterexample else ()
+    proof = (f"the condition is {how}", *(f"it fails {line}" for line in proof), *F.notes)
+    if holds is sympy.true:
+        return _finished(F, ["its principal minors are never negative"], ZERO, False)
+    return replace(finding, condition=holds, exact=exact, proof=proof)

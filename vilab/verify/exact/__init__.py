@@ -1,0 +1,1 @@
+"""Exact arithmetic: rationals, intervals, polynomials and constant matrices."""

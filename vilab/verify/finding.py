@@ -1,0 +1,56 @@
+"""The verifier's answers."""
+
+from dataclasses import dataclass, replace
+from html import escape
+from typing import Any
+
+from vilab.core.verdict import Verdict
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Finding(Verdict):
+    """A verdict, with whatever else was found on the way.
+
+    Attributes
+    ----------
+    constant : float or None
+        An upper bound on the Lipschitz constant, or a lower bound on the cocoercivity constant.
+    potential : SymPy expression or None
+    weights : tuple of float or None
+        A weight for each player.
+    counterexample : dict or None
+        Values of the parameters at which the claim fails.
+    """
+
+    constant: float | None = None
+    potential: Any = None
+    weights: tuple[float, ...] | None = None
+    counterexample: dict[Any, Any] | None = None
+
+    @classmethod
+    def of(cls, verdict: Verdict, **changes: Any) -> "Finding":
+        return cls(**{**vars(verdict), **changes})
+
+    def latex(self) -> str:
+        """The condition on the parameters, as LaTeX; with none, the status."""
+        import sympy
+
+        if self.condition is None or self.condition is sympy.true:
+            return rf"\text{{{'declared' if self.declared else self.status}}}"
+        return str(sympy.latex(self.condition))
+
+    def __repr__(self) -> str:
+        shown = replace(self, condition=None) if self.status != "unknown" else self
+        head, *proof = Verdict.__repr__(shown).split("\n")
+        if self.constant is not None:
+            head += f", constant {self.constant:.6g}"
+        if self.weights is not None:
+            head += f", weights ({', '.join(f'{w:.6g}' for w in self.weights)})"
+        if self.potential is not None:
+            head += f", {self.potential}"
+        return "\n".join([head, *proof])
+
+    def _repr_html_(self) -> str:
+        conditional = self.status == "unknown" and self.condition is not None
+        formula = f"<p>$${escape(self.latex())}$$</p>" if conditional else ""
+        return f"<pre>{escape(repr(self))}</pre>{formula}"

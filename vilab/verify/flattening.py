@@ -1,0 +1,110 @@
+"""A composed operator as one map, so that its parts can make up for each other."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+
+from vilab.linalg import Diagonal, Matrix, Sparse, Summation
+from vilab.operators import (
+    Affine,
+    Block,
+    Declared,
+    Operator,
+    Pullback,
+    QuadraticCosts,
+    Scaled,
+    Sum,
+    Symbolic,
+    WorstCase,
+)
+from vilab.sets import Set
+from vilab.verify.exact.polynomials import NIL, Poly
+from vilab.verify.exact.work import spend
+from vilab.verify.maps import Map, inputs, reader_for
+from vilab.verify.reading import Reader, Unreadable
+
+
+def flattened(F: Operator, X: Set | None) -> Map:
+    spend(10 * F.dim)
+    reader = reader_for(variables_of(F), F.parameters, X)
+    given = inputs(reader.field)
+    parameters = dict(zip(reader.field.symbols[F.dim :], given[F.dim :], strict=True))
+    return Map(reader, dict(enumerate(Flattener(reader, parameters).values(F, given[: F.dim]))))
+
+
+def variables_of(F: Operator) -> Sequence[Any]:
+    """The operator's own symbols, if it has any."""
+    if isinstance(F, Symbolic):
+        return F.variables
+    parts = F.parts if isinstance(F, Sum | Scaled | Declared) else ()
+    for found in map(variables_of, parts):
+        if found[0] != sympy.Symbol("x0") and not F.parameters & set(found):
+            return found
+    names = sympy.numbered_symbols("x", exclude=list(F.parameters))
+    return [next(names) for _ in range(F.dim)]
+
+
+class Flattener:
+    def __init__(self, reader: Reader, parameters: dict[Any, Poly]) -> None:
+        self.reader, self.parameters = reader, parameters
+
+    def values(self, F: Operator, x: list[Poly]) -> list[Poly]:
+        """F(x). A subclass with a formula of its own is not taken for its parent."""
+
+        def is_a(kind: Any) -> bool:
+            return isinstance(F, kind) and type(F).apply is kind.apply
+
+        G: Any = F
+        if is_a(Symbolic):
+            meanings = self.parameters | dict(zip(G.variables, x, strict=True))
+            return self.reader.read(G.expressions, meanings)
+        if is_a(Affine):
+            return _added(self.times(G.matrix, x), self.numbers(G.offset))
+        if is_a(Sum):
+            return _added(*(self.values(part, x) for part in G.parts))
+        if is_a(Scaled):
+            return [f.times(self.reader.number(G.factor)) for f in self.values(G.parts[0], x)]
+        if is_a(Declared):
+            return self.values(G.parts[0], x)
+        if is_a(Block):
+            pairs = zip(G.parts, G.slices, strict=True)
+            return [f for part, at in pairs for f in self.values(part, x[at])]
+        if is_a(Pullback):
+            image = self.times(G.matrix, x)
+            image = image if G.offset is None else _added(image, self.numbers(G.offset))
+            return self.times(G.matrix, self.values(G.parts[0], image), transposed=True)
+        if is_a(WorstCase) and type(G.costs) is QuadraticCosts:
+            return self.worst_case(G, x[: G.parts[0].dim], x[G.parts[0].dim :])
+        raise Unreadable(f"{F!r} has no formula")
+
+    def worst_case(self, T: Any, x: list[Poly], y: list[Poly]) -> list[Poly]:
+        costs, s = T.costs, self.times(T.aggregate, x)
+        slopes = Sparse(np.zeros(costs.prices.shape) if costs.slopes is None else costs.slopes)
+        prices = Sparse(costs.prices)
+        g = _added(self.times(slopes, [t * t for t in s]), self.times(prices, s))
+        g = g if costs.constants is None else _added(g, self.numbers(costs.constants))
+        half = [a * t for a, t in zip(self.times(slopes, y, transposed=True), s, strict=True)]
+        gradient = _added(half, half, self.times(prices, y, transposed=True))
+        pull = self.times(T.aggregate, gradient, transposed=True)
+        return [*_added(self.values(T.parts[0], x), pull), *(-cost for cost in g)]
+
+    def numbers(self, values: Any) -> list[Poly]:
+        return [Poly.number(self.reader.number(c)) if c else NIL for c in values.tolist()]
+
+    def times(self, matrix: Matrix, x: list[Poly], transposed: bool = False) -> list[Poly]:
+        if not isinstance(matrix, Sparse | Diagonal | Summation):
+            spend(matrix.shape[0] * matrix.shape[1] / 4)
+        array = (matrix.tosparse().T if transposed else matrix.tosparse()).tocoo()
+        spend(2 * array.nnz)
+        rows: list[list[Poly]] = [[] for _ in range(array.shape[0])]
+        for i, j, c in zip(
+            array.row.tolist(), array.col.tolist(), array.data.tolist(), strict=True
+        ):
+            rows[i].append(x[j].times(self.reader.number(c)))
+        return list(map(Poly.sum, rows))
+
+
+def _added(*vectors: list[Poly]) -> list[Poly]:
+    return list(map(Poly.sum, zip(*vectors, strict=True)))

@@ -1,0 +1,148 @@
+"""A map read into a field: its Jacobian, and the directions in which the set lets it move."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from flint import fmpq
+
+from vilab.core.compile import symbols_in
+from vilab.sets import Set
+from vilab.verify.exact import polyhedra
+from vilab.verify.exact.numbers import ONE
+from vilab.verify.exact.polynomials import NIL, UNITY, Poly
+from vilab.verify.exact.work import attempt
+from vilab.verify.jumps import Jumps, jumps
+from vilab.verify.model.domain import Domain
+from vilab.verify.model.field import Field
+from vilab.verify.model.printing import listed, number
+from vilab.verify.reading import Reader
+from vilab.verify.tactics import Form, Goal, Proof, Strategy
+from vilab.verify.tactics.goal import Cell, Hint
+
+
+def reader_for(variables: Sequence[Any], parameters: Iterable[Any], X: Set | None) -> Reader:
+    parameters = sorted(parameters, key=str)
+    return Reader(Field([*variables, *parameters], Domain(X, len(variables), parameters)))
+
+
+def read(expressions: Sequence[Any], variables: Sequence[Any], X: Set | None) -> "Map":
+    """The map whose i-th entry is the i-th expression. Other symbols are parameters."""
+    reader = reader_for(variables, set().union(*map(symbols_in, expressions)) - set(variables), X)
+    meanings = dict(zip(reader.field.symbols, inputs(reader.field), strict=True))
+    return Map(reader, dict(enumerate(reader.read(expressions, meanings))))
+
+
+def inputs(field: Field) -> list[Poly]:
+    """Each variable and parameter; one that the set fixes is its value."""
+    return [field.domain.fixed.get(j, Poly.of(j)) for j in range(field.size)]
+
+
+class Map:
+    """A map in the variables that are the keys of `values`. The other variables are held still.
+
+    Its claims are about pairs of points of the set that agree in the held variables.
+    """
+
+    def __init__(self, reader: Reader, values: Mapping[int, Poly]) -> None:
+        self.reader, self.field, self.values = reader, reader.field, dict(values)
+        self.definedness = reader.definedness
+        self.moving = [j for j in values if j not in self.field.domain.fixed]
+        self.hints: list[Hint] = []
+
+    @cached_property
+    def jacobian(self) -> dict[Cell, Poly]:
+        slopes = ((i, self.field.gradient(value)) for i, value in self.values.items())
+        return {(i, j): s for i, row in slopes for j, s in row.items() if s and j in self.values}
+
+    @cached_property
+    def symmetric(self) -> Form:
+        """The symmetric part of the Jacobian."""
+        moving = set(self.moving)
+        cells = ((at, s) for at, s in self.jacobian.items() if at[0] in moving)
+        return Form.sum((at, s if at[0] == at[1] else s.times(ONE / 2)) for at, s in cells)
+
+    @cached_property
+    def identity(self) -> Form:
+        return Form({(j, j): UNITY for j in self.moving})
+
+    @cached_property
+    def jumps(self) -> Jumps:
+        defined = not self.definedness.edges and not self.definedness.assumed
+        return jumps(self.field, self.values, defined)
+
+    @cached_property
+    def faults(self) -> list[str]:
+        """Why the Jacobian proves nothing about this map."""
+        where = listed([self.field.text(u) for u in self.jumps.harmful])
+        return self.definedness.faults or [f"the map may jump at {where}"] * bool(where)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a proof from the Jacobian should say about itself."""
+        text, known, notes = self.field.text, self.definedness, []
+        if known.edges:
+            where = listed([f"{text(u)} = 0" for u in known.edges])
+            notes.append(
+                f"it is undefined on the set's boundary where {where}, "
+                "so it is judged on the rest, which is convex"
+            )
+        if known.assumed:
+            needs = listed([f"{text(u)} {need}" for u, need in known.assumed])
+            notes.append(f"it is judged for the parameters that define it: {needs}")
+        if self.jumps.upward:
+            where = listed([f"{text(u)} = 0" for u in self.jumps.upward])
+            notes.append(f"it jumps only upward, where {where}")
+        if tidied := self.reader.tidied:
+            pairs = listed([f"{a!r} as {number(b)}" for a, b in tidied.items()], 3)
+            notes.append(f"floats within rounding of a simple number were read as it: {pairs}")
+        return notes
+
+    @cached_property
+    def pivots(self) -> dict[int, dict[int, fmpq]]:
+        """How some variables move when the others do, along the affine hull."""
+        own = set(self.moving)
+        rows = ({j: c for j, c in r.slopes.items() if j in own} for r in self.field.domain.hull)
+        return {j: p.slopes for j, p in polyhedra.solved(map(Poly.affine, rows)).items()}
+
+    @cached_property
+    def free(self) -> list[int]:
+        return [j for j in self.moving if j not in self.pivots]
+
+    def along_hull(self, form: Form) -> Form:
+        """BᵀSB, where the columns of B span the directions of the affine hull."""
+        if not self.pivots:
+            return form
+        rows: dict[int, dict[int, list[Poly]]] = {}
+        for at, entry in form.entries.items():
+            for i, j in {at, at[::-1]}:
+                for k, c in self.pivots.get(j, {j: ONE}).items():
+                    rows.setdefault(i, {}).setdefault(k, []).append(entry.times(c))
+        half = {(i, k): Poly.sum(ps) for i, row in rows.items() for k, ps in row.items()}
+        return Form.sum(
+            ((j, k), entry.times(c))
+            for (i, k), entry in half.items()
+            if entry
+            for j, c in self.pivots.get(i, {i: ONE}).items()
+            if j <= k
+        )
+
+    def step(self, free: Mapping[int, fmpq]) -> dict[int, fmpq]:
+        """The direction along the hull in which the free variables move by these amounts."""
+        step = {j: free[j] for j in self.free if j in free}
+        for j, slopes in self.pivots.items():
+            step[j] = sum((c * free[k] for k, c in slopes.items() if k in free), NIL.constant)
+        return step
+
+    def certify(self, form: Form, strategy: Strategy) -> Proof | None:
+        """Prove a matrix semidefinite along the hull. It is often sparser in the whole space."""
+        domain = self.field.domain
+        flat = bool(domain.equations or domain.rows)
+        proof = attempt(0.5 if flat else 1, self.goal(form, strategy).prove)
+        if proof is not None or not flat or not self.pivots:
+            return proof
+        proof = self.goal(self.along_hull(form), strategy).prove()
+        return proof and [f"restrict it to the affine hull, of dimension {len(self.free)}", *proof]
+
+    def goal(self, form: Form, strategy: Strategy) -> Goal:
+        return Goal(form, self.field.region, strategy, self.hints)

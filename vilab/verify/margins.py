@@ -1,0 +1,161 @@
+"""How much a semidefinite matrix has to spare: moduli, and strictness."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from flint import fmpq
+
+from vilab.core.arrays import Array, Vector
+from vilab.verify.exact.numbers import ONE, ZERO, dyadic, simple
+from vilab.verify.exact.polynomials import Monomial, Poly
+from vilab.verify.exact.work import allowance, attempt
+from vilab.verify.maps import Map
+from vilab.verify.model.functions import KINKED
+from vilab.verify.tactics import QUICK, THOROUGH, Form, Proof, Strategy
+from vilab.verify.tactics.goal import least_eigenvalues
+
+TRIAL_WORK = 150_000
+
+
+def lowest(F: Map, score: Callable[[Array], Vector], count: int) -> float:
+    """About the least value of a function on the set, from samples and a local search."""
+    sampler = F.field.sampler
+    points = sampler.draw(count)
+    for _ in range(4 if count > 1 else 0):
+        best = points[score(points).argmin()]
+        points = np.vstack([best, sampler.near(best, count // 2)])
+    return float(score(points).min())
+
+
+def estimate(F: Map, form: Form, unit: Form) -> float:
+    """About the greatest μ for which form − μ·unit is semidefinite. It errs on the high side."""
+    form, unit = F.along_hull(form), F.along_hull(unit)
+    field, pencils = F.field, []
+    for block in unit.blocks(form):
+        rows = set(block.rows)
+        own = Form({at: e for at, e in form.entries.items() if at[0] in rows})
+        factor = np.linalg.cholesky(block.floats(field, np.zeros((1, field.size)))[0])
+        pencils.append((own, block.rows, np.linalg.inv(factor)))
+
+    def score(points: Array) -> Vector:
+        with np.errstate(all="ignore"):
+            scaled = [w @ own.floats(field, points, rows) @ w.T for own, rows, w in pencils]
+            return np.min([least_eigenvalues(matrices) for matrices in scaled], axis=0)
+
+    constant = form.monomials.is_number
+    return lowest(F, score, 1 if constant else max(4, min(80, 4000 // len(unit.rows) ** 2)))
+
+
+def greatest(
+    guess: float, holds: Callable[[fmpq, Strategy], object], floor: fmpq | None
+) -> fmpq | None:
+    """A great value for which a claim is proved, given a guess from above and a proved `floor`."""
+
+    def trial(value: fmpq, strategy: Strategy) -> bool:
+        if floor is not None and value <= floor:
+            return False
+        with allowance(TRIAL_WORK):
+            return bool(attempt(1 if strategy is QUICK else 0.3, holds, value, strategy))
+
+    if not np.isfinite(guess):
+        return floor
+    size = abs(guess)
+    near = [simple(guess, 1e-3 * size, 12), simple(guess, 1e-12 * size, 1000)]
+    close = [*filter(None, near), dyadic(guess - 1e-9 * size, 40), dyadic(guess - size / 128, 12)]
+    for value in sorted(set(close), reverse=True):
+        if trial(value, QUICK):
+            return value
+    high = dyadic(guess, 12)
+    for strategy in QUICK, THOROUGH:
+        for factor in (ONE * 15 / 16, ONE / 2, ONE / 16, ONE / 4096)[
+            : 4 if strategy is QUICK else 3
+        ]:
+            if trial(value := high * factor if guess > 0 else high / factor, strategy):
+                floor, top = value, high
+                for _ in range(5 if strategy is QUICK and factor < ONE * 15 / 16 else 0):
+                    middle = (floor + top) / 2
+                    floor, top = (middle, top) if trial(middle, strategy) else (floor, middle)
+                break
+        if floor is not None and floor >= high - abs(high) / 8:
+            break
+    return floor
+
+
+def lower_bound(F: Map, form: Form, unit: Form, floor: fmpq | None = None) -> fmpq | None:
+    """A proved μ, as great as can be found, for which form − μ·unit is semidefinite."""
+    guess = estimate(F, form, unit)
+    if floor is not None and not form.monomials.is_number:
+        # A least value this far below the typical one is a limit of zero, or is rounding.
+        diagonal = F.field.floats([form[i, i] for i in unit.rows], F.field.sampler.center[None])
+        if guess < 1e-10 * np.abs(diagonal).min():
+            return floor
+    return greatest(guess, lambda mu, way: F.certify(form + unit.times(-mu), way), floor)
+
+
+def strictness(F: Map, strategy: Strategy) -> tuple[fmpq, Proof] | None:
+    """Prove S ⪰ diag(w), where w_i is positive almost everywhere on each segment that moves x_i.
+
+    That makes the map strictly monotone. The least value of w, which may be 0, is a modulus.
+    """
+    field, region, form = F.field, F.field.region, F.symmetric
+
+    def own(i: int, m: Monomial) -> bool:
+        plain = (g for g, e in m if not region.is_positive(((g, e),)))
+        return all(field.supports[g] == {i} and _analytic(F, g) for g in plain)
+
+    def weights(keep: Callable[[Monomial], bool], signed: bool = True) -> Form:
+        def terms(i: int) -> Iterator[tuple[Monomial, fmpq]]:
+            for m, c in form[i, i].terms.items():
+                if (c > 0 or not signed) and keep(m) and region.monomial(m).low >= 0 and own(i, m):
+                    yield m, abs(c)
+
+        return Form({(i, i): Poly(dict(terms(i))) for i in F.moving})
+
+    shared = set.intersection(*(set(form[i, i].terms) for i in F.moving))
+    candidates = [
+        weights(lambda m: True),
+        weights(shared.__contains__),
+        weights(bool),
+        weights(lambda m: not m),
+        weights(lambda m: m not in shared),
+    ]
+    if F.field.domain.equations:
+        candidates.append(weights(lambda m: True, signed=False))
+    constant = form.monomials.is_number
+    tried = []
+    for w in candidates:
+        if w.entries in tried or (len(w.rows) < len(F.moving) and not set(F.free) <= set(w.rows)):
+            continue
+        tried.append(w.entries)
+        for share in (ONE / 4, ONE / 2**12, ONE / 2**42) if constant else (ONE / 16, ONE / 2**24):
+            if proof := attempt(0.3, F.certify, form + w.times(-share), strategy):
+                least = min(region.enclose(w[i, i]).low for i in F.moving)
+                return share * least, proof
+    return None
+
+
+def _analytic(F: Map, g: int) -> bool:
+    """Whether a generator of one variable is analytic and not constant, so has few zeros."""
+    field = F.field
+    if g < field.size:
+        return True
+    kind, argument = field.atoms[g]
+    return kind not in ("ramp", "step", "floor") and field.is_affine(argument)
+
+
+def separately_strict(F: Map) -> bool:
+    """For a monotone map: whether each entry depends on its own variable alone, and is not flat.
+
+    An analytic function of one variable that is monotone and not constant is strictly so.
+    """
+    field, form = F.field, F.symmetric
+    if any(i != j for i, j in form.entries) or any(not form[i, i] for i in F.moving):
+        return False
+    for i in F.moving:
+        atoms = field.beneath([F.values[i]])
+        if not field.support(form[i, i]) <= {i} or any(field.kind(g) in KINKED for g in atoms):
+            return False
+    if any(need == "≥ 0" for _, need in F.definedness.needs) or not (point := field.sampler.inner):
+        return False
+    at = field.at(point)
+    return all(at.enclose(form[i, i]).low > ZERO for i in F.moving)

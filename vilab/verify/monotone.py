@@ -1,0 +1,143 @@
+"""Whether an operator is monotone: the algebra's rules first, and then its Jacobian."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from vilab.core.arrays import as_number
+from vilab.core.errors import ModelError
+from vilab.core.verdict import Verdict
+from vilab.operators import Block, Declared, Operator, Sum, Symbolic
+from vilab.sets import Set
+from vilab.verify.exact.work import WORK, allowance, attempt
+from vilab.verify.finding import Finding
+
+if TYPE_CHECKING:
+    from vilab.verify.deciding import Depth
+
+SPENT = "the work budget ran out; pass a greater `work` to try harder"
+
+
+def check_monotone(F: Operator, X: Set | None = None, *, work: float = WORK) -> Finding:
+    """Prove or refute that (F(u) − F(v))·(u − v) ≥ 0 for all u and v in X.
+
+    Parameters
+    ----------
+    F : Operator
+    X : Set, optional
+        By default, the whole space.
+    work : float
+        The budget, counted in operations. When it is spent the answer is "unknown".
+
+    Returns
+    -------
+    Finding
+        "proved", with a `modulus` and a `proof`; "refuted", with a `witness`; or "unknown", with
+        what was tried. If F has free parameters, the first two hold for all the values that
+        their assumptions allow; otherwise `condition` says for which values F is monotone.
+
+    Examples
+    --------
+    >>> import vilab as vl
+    >>> from sympy import symbols
+    >>> x, y, a = symbols("x y a")
+    >>> check_monotone(vl.Symbolic([x**3 - x], [x]), vl.Box([1], [2])).modulus
+    2.0
+    >>> check_monotone(vl.Symbolic([x**3 - x], [x]), vl.Box([0], [1])).status
+    'refuted'
+    >>> check_monotone(vl.Symbolic([x + a * y, y], [x, y])).condition
+    a**2 <= 4
+    """
+    return Examination(F, X, work).run(lambda verdict: verdict.status != "unknown")
+
+
+def check_arguments(F: Operator, X: Set | None, work: float) -> None:
+    if not isinstance(F, Operator):
+        wanted = "an operator, such as Affine, Function or Symbolic"
+        raise ModelError(f"F is of type {type(F).__name__}; it must be {wanted}")
+    if X is not None and not isinstance(X, Set):
+        raise ModelError(f"X is of type {type(X).__name__}; it must be a set, such as Box")
+    if X is not None and X.dim != F.dim:
+        raise ModelError(f"the operator takes {F.dim} variables, but the set has {X.dim}")
+    as_number(work, "work", least=0)
+
+
+class Examination:
+    """One question about an operator. Its parts are asked about at most once on each set."""
+
+    def __init__(self, F: Operator, X: Set | None, work: float, depth: "Depth" = "modulus") -> None:
+        check_arguments(F, X, work)
+        self.F, self.X, self.work, self.depth = F, X, work, depth
+        self.verdicts: dict[int, Verdict] = {}
+
+    def run(self, enough: Callable[[Verdict], bool]) -> Finding:
+        """Examine the operator until the verdict is good `enough`, or nothing is left to try."""
+        with allowance(self.work):
+            ruled = self.F.monotonicity(self.X, self.judge)
+            # A declaration stands unless the whole operator can be seen to break it.
+            if enough(ruled) and not (ruled.declared and not isinstance(self.F, Declared)):
+                return Finding.of(ruled)
+            whole = self.whole(self.F, self.X, conditions=True)
+        if ruled.status == "proved" and whole.status != "refuted":
+            better = whole.status == "proved" and (whole.strict or not ruled.strict)
+            return whole if better else Finding.of(ruled)
+        if whole.status == "proved" or isinstance(self.F, Symbolic):
+            return whole
+        moduli = [m for m in (ruled.modulus, whole.modulus) if m is not None and m < 0]
+        blame = tuple(self.blame(self.F, "")) or (ruled.proof if whole.status == "unknown" else ())
+        return replace(whole, modulus=max(moduli, default=None), proof=(*whole.proof, *blame))
+
+    def judge(self, part: Operator, X: Set | None = None) -> Verdict:
+        verdict = part.monotonicity(X, self.judge)
+        alone = isinstance(self.F, Declared) and part is self.F.parts[0]
+        if verdict.status == "unknown" and (isinstance(part, Symbolic) or alone):
+            verdict = self.whole(part, X, conditions=False, share=0.9 if alone else 0.4)
+        self.verdicts[id(part)] = verdict
+        return verdict
+
+    def whole(self, F: Operator, X: Set | None, conditions: bool, share: float = 1) -> Finding:
+        """Judge an operator as one map: by its formulas if it has them, and else by its values."""
+        from vilab.verify.deciding import decide
+        from vilab.verify.flattening import flattened
+        from vilab.verify.numeric import LARGEST, Probe
+        from vilab.verify.reading import Unreadable
+
+        def by_values() -> Finding | None:
+            if F.parameters or F.dim > LARGEST:
+                return None
+            probe = Probe(F, X)
+            found = probe.on_hull() if F.is_affine else None
+            return probe.refutation() if found is None else found
+
+        def examine() -> Finding:
+            large = F.is_affine and not isinstance(F, Symbolic) and F.dim > 40
+            if large and (found := attempt(0.5, by_values)) is not None:
+                return found
+            try:
+                found = attempt(0.9, lambda: decide(flattened(F, X), self.depth, conditions))
+                return Finding("unknown", proof=(SPENT,)) if found is None else found
+            except Unreadable as error:
+                found = attempt(0.9, by_values)
+                tried = (str(error), "sampling, which can only refute, found nothing")
+                return Finding("unknown", proof=tried) if found is None else found
+
+        found = attempt(share, examine)
+        return Finding("unknown", proof=(SPENT,)) if found is None else found
+
+    def blame(self, F: Operator, path: str) -> Iterator[str]:
+        """Name the smallest parts that are not shown to be monotone."""
+        parts = getattr(F, "parts", ())
+        word = "term" if isinstance(F, Sum) else "block" if isinstance(F, Block) else None
+        failing = [
+            (k, part, verdict)
+            for k, part in enumerate(parts)
+            if (verdict := self.verdicts.get(id(part))) is not None and verdict.status != "proved"
+        ]
+        for k, part, verdict in failing[:5]:
+            name = f"{word} {k}{' of ' * bool(path)}{path}" if word else path
+            if inner := list(self.blame(part, name)):
+                yield from inner
+            else:
+                what = "is not" if verdict.status == "refuted" else "is not shown to be"
+                reason = "".join(f": {line}" for line in verdict.proof[:1])
+                yield f"{name or 'the inner operator'}, {part!r}, {what} monotone{reason}"

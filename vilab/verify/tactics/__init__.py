@@ -1,0 +1,30 @@
+"""Ways to show that a symmetric matrix of polynomials is semidefinite on a region.
+
+A tactic takes a goal and returns the lines of a proof, or None. It may pose simpler goals. A
+proof covers the points at which every power in the matrix is finite.
+"""
+
+from vilab.verify.tactics.branching import branch
+from vilab.verify.tactics.extremes import constant, ranges, shifted, vertices
+from vilab.verify.tactics.goal import Form, Goal, Proof, Strategy
+from vilab.verify.tactics.rewriting import cases, common_factor, expanded, groups
+from vilab.verify.tactics.scalars import dominance, factored, minors, quadratic, univariate
+from vilab.verify.tactics.squares import squares
+
+PLAIN = Strategy("exact factorisation, vertices and rays")
+PLAIN.tactics = (constant, ranges)
+
+QUICK = Strategy("exact factorisation, vertices and rays, signs and diagonal dominance")
+QUICK.tactics = (
+    *PLAIN.tactics,
+    *(univariate, common_factor, quadratic, vertices, groups, cases, expanded),
+    *(factored, shifted, dominance, minors),
+)
+
+SQUARES = Strategy("sums of squares", careful=True)
+SQUARES.tactics = (QUICK, cases, common_factor, expanded, squares)
+
+THOROUGH = Strategy("sums of squares, and interval branch and bound", careful=True)
+THOROUGH.tactics = (QUICK, branch(0.03), SQUARES, groups, dominance, branch(0.9))
+
+__all__ = ["PLAIN", "QUICK", "THOROUGH", "Form", "Goal", "Proof", "Strategy"]
