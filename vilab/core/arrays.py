@@ -67,7 +67,7 @@ def as_count(value: Any, name: str, *, least: int = 1) -> int:
 
 def largest(array: Array) -> float:
     """The largest magnitude in `array`; 0 if it is empty, and NaN if it holds one."""
-    return float(np.abs(array).max(initial=0.0))
+    return float(np.maximum.reduce(np.abs(array), axis=None, initial=0.0))
 
 
 def as_point(x: Any, dim: int) -> Vector:

@@ -131,16 +131,11 @@ def congruence(inner: Matrix, outer: Matrix) -> Matrix:
     if isinstance(outer, Summation) or (rows <= FEW_PORTS and _fills_in(outer)):
         return LowRank(Zero(columns), outer, inner.toarray())
     if isinstance(outer, Dense):
-        right = inner.diagonal[:, None] * outer.array if isinstance(inner, Diagonal) else None
-        return Dense(outer.array.T @ (_times(inner, outer) if right is None else right))
+        return Dense(outer.array.T @ inner.matmat(outer.array))
     if isinstance(inner, LowRank):
         ports = Sparse(inner.ports.tosparse() @ outer.tosparse())
         return add(congruence(inner.local, outer), LowRank(Zero(columns), ports, inner.core))
     return Sparse(outer.tosparse().T @ inner.tosparse() @ outer.tosparse())
-
-
-def _times(a: Matrix, b: Dense) -> Any:
-    return a.array @ b.array if isinstance(a, Dense | Sparse) else a @ b.array
 
 
 def _fills_in(outer: Matrix) -> bool:

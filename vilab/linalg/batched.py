@@ -1,5 +1,7 @@
 """Matrices over many like players, whose variables lie one player after another."""
 
+from functools import cached_property
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -18,6 +20,14 @@ class Batch(Matrix):
         self.count = len(blocks) if count is None else count
         self.height, self.width = blocks.shape[1:]
         self.shape = (self.count * self.height, self.count * self.width)
+
+    @cached_property
+    def is_sum(self) -> bool:
+        """Whether each block is one row of ones."""
+        return self.blocks.shape[:2] == (1, 1) and bool((self.blocks == 1).all())
+
+    def matmat(self, X: Array) -> Array:
+        return (self.blocks @ X.reshape(self.count, self.width, -1)).reshape(self.shape[0], -1)
 
     def matvec(self, x: Vector) -> Vector:
         players = x.reshape(self.count, self.width)

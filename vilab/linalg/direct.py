@@ -1,9 +1,8 @@
-"""KKT systems by one dense or sparse LU factorisation. See `kkt` for the system."""
+"""KKT systems by one dense LU factorisation. See `kkt` for the system."""
 
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.linalg.lapack import dgetrf, dgetrs
 
 from vilab.core.arrays import Array, Indices, Vector
@@ -63,41 +62,3 @@ def dense(J: Matrix, theta: Vector, A: Matrix, delta: Vector, scales: Vector) ->
         return out[:n], out[n:]
 
     return solve
-
-
-class SparseLU:
-    """Sparse factorisations of systems that share their pattern, and so their ordering."""
-
-    def __init__(self) -> None:
-        self._source: tuple[Matrix, Matrix] | None = None
-        self._order: Indices | None = None
-
-    def __call__(
-        self, J: Matrix, theta: Vector, A: Matrix, delta: Vector, scales: Vector
-    ) -> Solver:
-        from scipy.sparse.linalg import splu
-
-        n = len(theta)
-        if self._source is None or self._source[0] is not J or self._source[1] is not A:
-            self._source, rows = (J, A), A.tosparse()
-            blocks = [[J.tosparse(), rows.T], [rows, None]] if len(delta) else [[J.tosparse()]]
-            self._matrix = sp.block_array(blocks, format="csc")
-        diagonal = np.concatenate([theta, -delta])
-        unknowns = np.isfinite(diagonal).nonzero()[0]
-        unit = 1 / np.sqrt(np.abs(diagonal[unknowns]) + scales[unknowns])
-        matrix = self._matrix
-        if len(unknowns) < len(diagonal):
-            matrix = matrix[:, unknowns][unknowns]
-        matrix = sp.csc_array(matrix + sp.diags_array(diagonal[unknowns]))
-        matrix.data *= unit[matrix.indices] * unit.repeat(np.diff(matrix.indptr))
-        try:
-            factors = splu(matrix, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-        except RuntimeError:
-            return lambda rx, ry: (rx * np.nan, ry * np.nan)
-
-        def solve(rx: Vector, ry: Vector) -> tuple[Vector, Vector]:
-            out, rhs = np.zeros(len(diagonal)), np.concatenate([rx, ry])[unknowns] * unit
-            out[unknowns] = factors.solve(rhs) * unit
-            return out[:n], out[n:]
-
-        return solve

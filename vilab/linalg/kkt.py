@@ -33,6 +33,14 @@ class KKT:
         self.scales = scales
         self._laid_out: tuple[Stack, type] | None = None
 
+    @staticmethod
+    def softness(J: Matrix) -> float:
+        """The least regularisation, as a share of `scales`, at which the back end stays accurate.
+
+        Elimination inverts the diagonal as it is, while LU may pivot round a small entry.
+        """
+        return 1e-14 if isinstance(J, Dense | Sparse) or J.shape[0] <= SMALL else 1e-10
+
     def factor(self, J: Matrix, theta: Vector, A: Stack, delta: Vector) -> Solver:
         """Return the function (rx, ry) ↦ (dx, dy)."""
         if isinstance(J, Dense) or len(theta) <= SMALL:
@@ -50,10 +58,10 @@ class KKT:
         n, part = len(theta), diagonal_block(local, segment.columns)
         theta, delta = theta[segment.columns], delta[segment.rows]
         if segment.players and isinstance(part, Diagonal):
-            pivots = theta.copy() if isinstance(part, Zero) else theta + part.diagonal
-            return DiagonalPlayers(pivots, segment.blocks, delta)
+            pivots = theta if isinstance(part, Zero) else theta + part.diagonal
+            return DiagonalPlayers(pivots, segment.batch, delta)
         if segment.players and isinstance(part, Batch):
-            return BlockPlayers(part, theta, segment.blocks, delta)
+            return BlockPlayers(part, theta, segment.batch, delta)
         scales = np.concatenate([self.scales[segment.columns], self.scales[n:][segment.rows]])
         backend = direct.dense if _is_full(part, segment.matrix) else segment.sparse_lu
         return Factored(backend(part, theta, segment.matrix, delta, scales), len(delta))
@@ -109,9 +117,9 @@ def _eliminate(
         dx, dy, seen = np.empty(n), np.zeros(m), np.zeros(rank)
         for segment, solver, view in work:
             if view:
-                move = solver.solve(rx[segment.columns], ry[segment.rows])[0]
-                for i, V in view:
-                    seen[i] += V.matvec(move)
+                moves = solver.seen(rx[segment.columns], ry[segment.rows], [V for _, V in view])
+                for (i, _), move in zip(view, moves, strict=True):
+                    seen[i] += move
         rhs = gather.dot(seen)
         if len(rows):
             rhs[rank:] -= ry[rows]
@@ -120,7 +128,8 @@ def _eliminate(
         for segment, solver, view in work:
             rest = rx[segment.columns]
             for j, U in view:
-                rest = rest - U.rmatvec(force[j])
+                pull = U.rmatvec(force[j])
+                rest = np.subtract(rest, pull, out=pull)
             dx[segment.columns], dy[segment.rows] = solver.solve(rest, ry[segment.rows])
         return dx, dy
 

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from vilab.core.arrays import Array, Indices
+from vilab.core.arrays import Indices
 from vilab.linalg.batched import Batch, Summation
 from vilab.linalg.composite import Piece, Stack
-from vilab.linalg.direct import SparseLU
 from vilab.linalg.matrix import Dense, Diagonal, Matrix, Sparse
+from vilab.linalg.sparse_lu import SparseLU
 
 FEW_ROWS = 200  # the most rows in one piece that are sent to the border
 
@@ -18,13 +18,13 @@ FEW_ROWS = 200  # the most rows in one piece that are sent to the border
 class Segment:
     """Consecutive variables, with the rows that are theirs alone.
 
-    If those rows are batches over the same players, `blocks` holds them, side by side.
-    `rows` says where they lie among all the rows, in the order of `blocks` or else of `matrix`.
+    If those rows are batches over the same players, `batch` joins them.
+    `rows` says where they lie among all the rows, in the order of `batch` or else of `matrix`.
     """
 
     columns: slice
     rows: slice | Indices
-    blocks: Array | None
+    batch: Batch | None
     matrix: Stack
     players: int | None
     sparse_lu: SparseLU = field(default_factory=SparseLU)
@@ -74,16 +74,17 @@ def _players(part: Matrix, pieces: list[Piece], columns: slice) -> int | None:
 def _segment(columns: slice, pieces: list[Piece], players: int | None) -> Segment:
     parts = [(piece.columns.start - columns.start, piece.matrix) for piece in pieces]
     matrix = Stack(parts, columns.stop - columns.start)
-    batches = [p.matrix.blocks for p in pieces if isinstance(p.matrix, Batch)] if players else []
+    batches = [p.matrix for p in pieces if isinstance(p.matrix, Batch)] if players else []
     if len(pieces) <= 1:
         rows = pieces[0].rows if pieces else slice(0)
         return Segment(columns, rows, batches[0] if batches else None, matrix, players)
     places = [np.arange(p.rows.start, p.rows.stop).reshape(players or 1, -1) for p in pieces]
-    blocks = None
+    joined = None
     if batches:
-        most = max(map(len, batches))
-        blocks = np.concatenate([np.broadcast_to(b, (most, *b.shape[1:])) for b in batches], axis=1)
-    return Segment(columns, np.concatenate(places, axis=1).ravel(), blocks, matrix, players)
+        most = max(len(batch.blocks) for batch in batches)
+        blocks = [np.broadcast_to(b.blocks, (most, b.height, b.width)) for b in batches]
+        joined = Batch(np.concatenate(blocks, axis=1), players)
+    return Segment(columns, np.concatenate(places, axis=1).ravel(), joined, matrix, players)
 
 
 def diagonal_block(local: Matrix, columns: slice) -> Matrix:

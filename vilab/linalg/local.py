@@ -4,28 +4,38 @@ Besides solving, a segment tells how it responds through ports: with K its KKT m
 `response(V, U)` is V K⁻¹ Uᵀ. That is a sum over the players, of a size that does not grow with them.
 """
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import numpy as np
 
 from vilab.core.arrays import Array, Vector
 from vilab.linalg.batched import Batch, Summation
 from vilab.linalg.direct import Solver
-from vilab.linalg.matrix import Dense, Matrix
+from vilab.linalg.matrix import Dense, Diagonal, Matrix
 
 
-class Local(Protocol):
+class Local(ABC):
+    @abstractmethod
     def solve(self, rx: Vector, ry: Vector) -> tuple[Vector, Vector]: ...
 
+    @abstractmethod
     def response(self, V: Matrix, U: Matrix) -> Array: ...
 
+    def seen(self, rx: Vector, ry: Vector, ports: list[Matrix]) -> list[Vector]:
+        """V dx for each port V, where dx is what `solve` gives."""
+        dx = self.solve(rx, ry)[0]
+        return [V.matvec(dx) for V in ports]
 
-class Factored:
+
+class Factored(Local):
     """Any segment, through a direct solver."""
 
-    def __init__(self, solve: Solver, rows: int) -> None:
-        self.solve, self._still = solve, np.zeros(rows)
+    def __init__(self, solver: Solver, rows: int) -> None:
+        self._solver, self._still = solver, np.zeros(rows)
         self._moves: dict[int, Array] = {}
+
+    def solve(self, rx: Vector, ry: Vector) -> tuple[Vector, Vector]:
+        return self._solver(rx, ry)
 
     def response(self, V: Matrix, U: Matrix) -> Array:
         if id(U) not in self._moves:
@@ -33,68 +43,67 @@ class Factored:
         return V @ self._moves[id(U)].T
 
 
-class DiagonalPlayers:
-    """Players with a diagonal block each, whose k rows each are eliminated one after another.
+class DiagonalPlayers(Local):
+    """Players with a diagonal block each, and a few rows A each.
 
-    With W the inverse diagonal, K⁻¹ = W − Σ_j u_j u_jᵀ / s_j for each player. `rows` has shape
-    (players or 1, k, width), and δ and the multipliers run player by player.
+    With W the inverse of the diagonal, dy = S⁻¹(A W rx − ry) for S = A W Aᵀ + δ, and then
+    dx = W(rx − Aᵀ dy). All the S are small, and are inverted at once.
     """
 
-    def __init__(self, pivots: Vector, rows: Array | None, delta: Vector) -> None:
-        self.inverse = np.reciprocal(pivots, out=pivots)
-        self.steps: list[tuple[Array, Array, Vector]] = []
+    def __init__(self, pivots: Vector, rows: Batch | None, delta: Vector) -> None:
+        self.inverse, self.rows = 1 / pivots, rows
         if rows is None:
             return
-        _, k, width = rows.shape
-        for j in range(k):
-            a = rows[0, j] if len(rows) == 1 else rows[:, j]
-            u = self.inverse.reshape(-1, width)
-            if a.ndim > 1 or (a != 1).any():
-                u = u * a
-            for b, earlier, weight in self.steps:
-                u = u - earlier * (_dots(u, b) * weight)[:, None]
-            self.steps.append((a, u, 1 / (_dots(u, a) + delta[j::k])))
+        moves = self.inverse.reshape(rows.count, 1, rows.width)
+        self._moves = moves if rows.is_sum else moves * rows.blocks  # W Aᵀ
+        if rows.height == 1:
+            self._schur: Matrix = Diagonal(1 / (rows.matvec(self._moves.ravel()) + delta))
+        else:
+            gram = self._moves @ rows.blocks.transpose(0, 2, 1)
+            self._schur = Batch(_inverses(gram, delta.reshape(rows.count, -1)))
+        self._seen: dict[int, Array] = {}
+
+    def _through(self, V: Matrix) -> Array:
+        """A W Vᵀ."""
+        if id(V) not in self._seen:
+            self._seen[id(V)] = _by_player(V, self._moves)
+        return self._seen[id(V)]
 
     def solve(self, rx: Vector, ry: Vector) -> tuple[Vector, Vector]:
-        dx, k = self.inverse * rx, len(self.steps)
-        dy = np.empty(len(ry))
-        for j, (a, u, weight) in enumerate(self.steps):
-            players = dx.reshape(u.shape)
-            dy[j::k] = force = (_dots(players, a) - ry[j::k]) * weight
-            players -= u * force[:, None]
-        for j in range(k - 2, -1, -1):
-            _, u, weight = self.steps[j]
-            for later in range(j + 1, k):
-                dy[j::k] -= weight * _dots(u, self.steps[later][0]) * dy[later::k]
+        dx = self.inverse * rx
+        if self.rows is None:
+            return dx, ry
+        dy = self._schur.matvec(self.rows.matvec(dx) - ry)
+        np.subtract(rx, self.rows.rmatvec(dy), out=dx)
+        dx *= self.inverse
         return dx, dy
+
+    def seen(self, rx: Vector, ry: Vector, ports: list[Matrix]) -> list[Vector]:
+        if self.rows is None:
+            return super().seen(rx, ry, ports)
+        free = self.inverse * rx
+        dy = self._schur.matvec(self.rows.matvec(free) - ry)
+        return [V.matvec(free) - dy.dot(self._through(V)) for V in ports]
 
     def response(self, V: Matrix, U: Matrix) -> Array:
         total = _gram(V, self.inverse, U)
-        for _, u, weight in self.steps:
-            seen = _by_player(V, u)
-            total -= (seen.T * weight).dot(seen if U is V else _by_player(U, u))
+        if self.rows is not None:
+            total -= self._through(V).T.dot(self._schur @ self._through(U))
         return total
 
 
-class BlockPlayers:
+class BlockPlayers(Local):
     """Players with a small dense block each, inverted together with their rows."""
 
-    def __init__(self, blocks: Batch, theta: Vector, rows: Array | None, delta: Vector) -> None:
+    def __init__(self, blocks: Batch, theta: Vector, rows: Batch | None, delta: Vector) -> None:
         self.count, self.width = count, width = blocks.count, blocks.width
         diagonal = np.concatenate([theta.reshape(count, width), -delta.reshape(count, -1)], axis=1)
-        size = diagonal.shape[1]
-        matrix = np.zeros((count, size, size))
+        matrix = np.zeros((count, diagonal.shape[1], diagonal.shape[1]))
         matrix[:, :width, :width] = blocks.blocks
         if rows is not None:
-            matrix[:, width:, :width], matrix[:, :width, width:] = rows, rows.transpose(0, 2, 1)
-        live = np.isfinite(diagonal)
-        both = live[:, :, None] & live[:, None, :]
-        matrix *= both
-        np.einsum("nii->ni", matrix)[:] += np.where(live, diagonal, 1)
-        try:
-            self.inverse = np.linalg.inv(matrix) * both
-        except np.linalg.LinAlgError:
-            self.inverse = matrix * np.nan
+            matrix[:, width:, :width] = rows.blocks
+            matrix[:, :width, width:] = rows.blocks.transpose(0, 2, 1)
+        self.inverse = _inverses(matrix, diagonal)
 
     def solve(self, rx: Vector, ry: Vector) -> tuple[Vector, Vector]:
         rhs = np.concatenate([rx.reshape(self.count, -1), ry.reshape(self.count, -1)], axis=1)
@@ -111,19 +120,30 @@ class BlockPlayers:
         return V.toarray() @ moves.reshape(V.shape[1], -1)
 
 
-def _dots(players: Array, a: Array) -> Vector:
-    return players.dot(a) if a.ndim == 1 else np.einsum("ij,ij->i", players, a)
+def _inverses(blocks: Array, diagonal: Array) -> Array:
+    """The inverse of each block + diag(diagonal), where an infinite entry takes its unknown out."""
+    live = np.isfinite(diagonal)
+    both = live[:, :, None] & live[:, None, :]
+    blocks *= both
+    np.einsum("nii->ni", blocks)[:] += np.where(live, diagonal, 1)
+    try:
+        return np.linalg.inv(blocks) * both
+    except np.linalg.LinAlgError:
+        return blocks * np.nan
 
 
 def _gram(V: Matrix, weights: Vector, U: Matrix) -> Array:
     """V diag(weights) Uᵀ."""
     if isinstance(V, Summation) and isinstance(U, Summation) and V.shape == U.shape:
-        return np.diag(V.matvec(U.weigh(weights)))
+        return Diagonal(V.matvec(U.weigh(weights))).toarray()
     if isinstance(V, Dense) and isinstance(U, Dense):
         left, right = V.array, U.array
         if 2 * np.count_nonzero(weights) < len(weights):
             live = weights.nonzero()[0]
             left, right, weights = left[:, live], right[:, live], weights[live]
+        elif U is V and weights.min() >= 0:
+            left = left * np.sqrt(weights)
+            return left.dot(left.T)  # NumPy computes half of a symmetric product
         return (left * weights).dot(right.T)
     if isinstance(U, Dense):
         return V @ (U.array * weights).T
@@ -132,12 +152,13 @@ def _gram(V: Matrix, weights: Vector, U: Matrix) -> Array:
     return ((V.tosparse() * weights) @ U.tosparse().T).toarray()
 
 
-def _by_player(V: Matrix, u: Array) -> Array:
-    """Row i is what V makes of player i's part of u alone."""
-    if len(u) == 1:
-        return V.matvec(u[0])[None]
-    if isinstance(V, Summation) and V.count == len(u):
-        return V.weigh(u)
+def _by_player(V: Matrix, blocks: Array) -> Array:
+    """Batch(blocks) Vᵀ."""
+    count, height, width = blocks.shape
+    if isinstance(V, Summation) and V.count == count and height == 1:
+        return V.weigh(blocks)
+    if count == 1:
+        return (V @ blocks[0].T).T
     if isinstance(V, Dense):
-        return np.einsum("rij,ij->ir", V.array.reshape(-1, *u.shape), u)
-    return (Batch(u[:, None]).tosparse() @ V.tosparse().T).toarray()
+        return (blocks @ V.array.T.reshape(count, width, -1)).reshape(count * height, -1)
+    return (Batch(blocks).tosparse() @ V.tosparse().T).toarray()

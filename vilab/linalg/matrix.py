@@ -40,11 +40,13 @@ class Matrix(ABC):
     def scaled(self, factor: float) -> "Matrix":
         return self.entrywise(lambda entries: factor * entries)
 
+    def matmat(self, X: Array) -> Array:
+        """A X, for a matrix X."""
+        return np.stack([self.matvec(column) for column in X.T], axis=1)
+
     def __matmul__(self, other: Any) -> Array:
         other = np.asarray(other, dtype=float)
-        if other.ndim == 1:
-            return self.matvec(other)
-        return np.stack([self.matvec(column) for column in other.T], axis=1)
+        return self.matvec(other) if other.ndim == 1 else self.matmat(other)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.toarray(), dtype=dtype)
@@ -60,6 +62,9 @@ class Dense(Matrix):
 
     def matvec(self, x: Vector) -> Vector:
         return self.array.dot(x)
+
+    def matmat(self, X: Array) -> Array:
+        return self.array.dot(X)
 
     def rmatvec(self, y: Vector) -> Vector:
         return y.dot(self.array)
@@ -83,6 +88,9 @@ class Sparse(Matrix):
     def matvec(self, x: Vector) -> Vector:
         return self.array @ x
 
+    def matmat(self, X: Array) -> Array:
+        return self.array @ X
+
     def rmatvec(self, y: Vector) -> Vector:
         if self._transpose is None:
             self._transpose = self.array.T
@@ -104,13 +112,19 @@ class Diagonal(Matrix):
     def matvec(self, x: Vector) -> Vector:
         return self.diagonal * x
 
-    rmatvec = matvec  # type: ignore[assignment]
+    def rmatvec(self, y: Vector) -> Vector:
+        return self.diagonal * y
+
+    def matmat(self, X: Array) -> Array:
+        return self.diagonal[:, None] * X
 
     def tosparse(self) -> sp.csr_array:
         return sp.diags_array(self.diagonal, format="csr")
 
     def toarray(self) -> Array:
-        return np.diag(self.diagonal)
+        array = np.zeros(self.shape)
+        array.ravel()[:: len(array) + 1] = self.diagonal
+        return array
 
     def entrywise(self, f: Entrywise) -> Matrix:
         return Diagonal(f(self.diagonal))

@@ -3,115 +3,116 @@
 This is the primal-dual active-set method, or semismooth Newton (Hintermüller, Ito and Kunisch,
 2002). From a good guess it lands on the solution to rounding, with exact zeros. From a poor one it
 may wander, so it gives up early.
+
+A guess gives each variable and row a side: −1 at its lower limit, +1 at its upper, 0 between.
 """
 
 from collections.abc import Generator
-from typing import NamedTuple
 
 import numpy as np
 
-from vilab.core.arrays import Mask, Vector, largest
+from vilab.core.arrays import Indices, Vector, largest
 from vilab.newton.system import Point, System, is_finite
 from vilab.newton.units import Units
 
+import os
+
+TRACE = os.environ.get("TRACE")
 SOFTNESS = 1e-10  # the regularisation, as a share of the typical diagonal
 SLACK = 1e-14  # a limit or a sign counts as broken only by this share of its unit
 
 
-class Guess(NamedTuple):
-    """Which variables and rows are at their lower limit, and which at their upper."""
-
-    low: Mask
-    high: Mask
-
-
-def guess_at(system: System, units: Units, point: Point, warm: bool) -> Guess:
-    """The limits that a short step along −push reaches; for a warm start, those it is at."""
+def guess_sides(system: System, units: Units, point: Point, warm: bool) -> Vector:
+    """The limits that a step along −push reaches. From a warm start, the step is very short."""
     box, (x, value, multipliers, _) = system.constraints, point
     lower, upper = box.limits
     v = np.concatenate([x, box.values(x)])
     near = 1e-9 * np.concatenate([np.abs(x), box.magnitudes(x).matvec(np.abs(x))])
     if not warm or multipliers.any() or not len(multipliers):
         move = system.push(value, box.gradients(x), multipliers) / units.stiffness
-        v -= (
-            move
-            if system.affine and not warm
-            else np.minimum(np.maximum(move, -2 * near - 1e-300), 2 * near + 1e-300)
-        )
-    low = v <= lower + near
-    return Guess(low, (v >= upper - near) & ~low)
+        v -= move if system.affine and not warm else np.sign(move) * (2 * near + 1e-300)
+    return np.where(v <= lower + near, -1.0, v >= upper - near)
 
 
 def active_set(
-    system: System, units: Units, point: Point, guess: Guess, patience: int
+    system: System, units: Units, point: Point, sides: Vector, patience: int
 ) -> Generator[Point, None, None]:
     """Yield a point for each factorisation, until `patience` of them have brought no progress."""
     box, n = system.constraints, len(point.x)
     lower, upper = box.limits
     fixed = lower == upper
-    low, high = guess.low | fixed, guess.high & ~fixed
+    sides[fixed] = 0
     floor = units.floor(SOFTNESS)
     x, multipliers = point.x, point.multipliers
-    ahead = np.where(low[:n], box.lower, np.where(high[:n], box.upper, x))
+    ahead = box.clip(x + sides[:n] * 1e300)
     fewest, step, solve, misses = np.inf, np.inf, None, 0
     for _ in range(200):
-        ahead, value = _finite_point(system, x, ahead)
+        x, value = _finite_point(system, x, ahead)
         if value is None:
             return
-        x, A, rows = ahead, box.gradients(ahead), box.values(ahead)
-        if not system.linear:  # a step that was cut short has not reached its limits
-            low[:n] &= x == box.lower
-            high[:n] &= x == box.upper
-        held = low | high
-        multipliers = np.where(held[n:], multipliers, 0.0)
+        if x is not ahead:  # the step was cut short, before it reached its limits
+            sides[:n] *= (x == box.lower) | (x == box.upper)
+        A, rows = box.gradients(x), box.values(x)
         if solve is None:
+            held = (sides != 0) | fixed
+            multipliers = multipliers * held[n:]
             J = system.linearize(x, multipliers)
-            theta = np.where(held[:n], np.inf, floor[:n])
-            solve = units.kkt.factor(J, theta, A, np.where(held[n:], floor[n:], np.inf))
-        target = np.where(low[n:], lower[n:], np.where(high[n:], upper[n:], rows))
-        dx, dy = solve(-A.add_rmatvec(multipliers, value.copy()), target - rows)
-        if not (is_finite(dx) and is_finite(dy)):
-            return
+            solve = units.kkt.factor(J, floor[:n] / ~held[:n], A, floor[n:] / held[n:])
+            target = np.where(held[n:], np.where(sides[n:] > 0, upper[n:], lower[n:]), 0)
+        pull = A.add_rmatvec(multipliers, value.copy())
+        dx, dy = solve(np.negative(pull, out=pull), target - rows)
         multipliers = multipliers + dy
         v = np.concatenate([x + dx, rows + A.matvec(dx)])
-        push = system.push(value + J.matvec(dx), A, multipliers) / units.stiffness
-        slack = SLACK * np.minimum(
-            units.length,
-            np.abs(v) + np.abs(push) + largest(x) * units.length / units.length[:n].max(),
-        )
-        free = ~held
-        flip_low = (free & (v < lower - slack)) | (low & (push < -slack) & ~fixed)
-        flip_high = (free & (v > upper + slack)) | (high & (push > slack))
-        low, high = low ^ flip_low, high ^ flip_high
-        changes = np.count_nonzero(flip_low) + np.count_nonzero(flip_high)
+        push = system.push(value + J.matvec(dx), A, multipliers)
+        if not is_finite(push):
+            return
+        flips = _broken(system, units, v, push, sides, held)
+        sides[flips] = np.where(held[flips], 0, np.where(v[flips] < lower[flips], -1, 1))
         ahead = box.clip(v[:n])
         last, step = step, largest(dx) / (largest(ahead) or 1e-300)
-        if changes:
-            misses = misses + 1 if changes > 0.75 * fewest else misses
-            fewest, step, solve = min(fewest, changes), np.inf, None
-        elif step <= 1e-7 or (step > 0.3 * last and (system.linear or step < 1e-3)):
+        if TRACE:
+            print("   as", len(flips), f"{step:.1e}")
+        moved = step > 1e-7
+        if len(flips) and step < 1e-12:  # a degenerate point, whose broken signs may be noise
+            yield Point(x, value, multipliers, True)
+        if len(flips):
+            misses += (len(flips) > 0.75 * fewest) + (len(flips) > 2 * fewest + 2)
+            fewest, step, solve = min(fewest, len(flips)), np.inf, None
+        elif not moved or (step > 0.3 * last and (system.linear or step < 1e-3)):
             ahead, value = _finite_point(system, x, ahead)
             if value is None:
                 return
             yield Point(ahead, value, multipliers, True)
             misses += step > 0.9 * last or step == 0
-            solve = solve if system.linear else None
-        elif not system.linear and step > 1e-4:
+            moved, solve = False, solve if system.linear else None
+        elif not system.linear and step > 1e-3:
             misses += step > 0.95 * last
             solve = None
         if misses >= patience:
             return
-        if solve is None and step > 1e-7 and largest(dx) > 1e-9 * largest(x):
+        if solve is None and moved:
             yield Point(x, value, multipliers)
 
 
+def _broken(
+    system: System, units: Units, v: Vector, push: Vector, sides: Vector, held: np.ndarray
+) -> Indices:
+    """The free entries that are past a limit, and the held ones that push pulls off theirs."""
+    lower, upper = system.constraints.limits
+    at = ((((v < lower) | (v > upper)) & ~held) | (sides * push > 0)).nonzero()[0]
+    if not len(at):
+        return at
+    past = np.maximum(lower[at] - v[at], v[at] - upper[at])
+    excess = np.where(held[at], np.abs(push[at]) / units.stiffness[at], past)
+    return at[excess > SLACK * min(1, largest(v / units.length)) * units.length[at]]
+
+
 def _finite_point(system: System, x: Vector, ahead: Vector) -> tuple[Vector, Vector | None]:
-    """The first point on the way back from `ahead` to x where F is finite, and F there."""
+    """The first point on the way back from `ahead` to x where all is finite, and F there."""
+    box = system.constraints
     for _ in range(30):
         value = system.F(ahead)
-        if is_finite(value) and (
-            system.constraints.linear or is_finite(system.constraints.values(ahead))
-        ):
+        if is_finite(value) and (box.linear or is_finite(box.values(ahead))):
             return ahead, value
-        ahead = system.constraints.clip(x + (ahead - x) / 2)
+        ahead = box.clip(x + (ahead - x) / 2)
     return ahead, None

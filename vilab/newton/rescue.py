@@ -6,7 +6,7 @@ import numpy as np
 
 from vilab.core.arrays import largest
 from vilab.core.status import Halt, Status
-from vilab.newton.active_set import active_set, guess_at
+from vilab.newton.active_set import active_set, guess_sides
 from vilab.newton.diagnosis import has_no_solution, why_empty
 from vilab.newton.strategy import newton, point_at, solve_system
 from vilab.newton.system import Point, System, is_finite
@@ -45,7 +45,7 @@ def proximal_steps(system: System, point: Point) -> Generator[Point, None, None]
         moved = largest(found.x - point.x)
         point = Point(found.x, system.F(found.x), found.multipliers, True)
         yield point
-        yield from active_set(system, units, point, guess_at(system, units, point, True), 2)
+        yield from active_set(system, units, point, guess_sides(system, units, point, True), 2)
         weight /= 3
         if moved <= 1e-14 * largest(point.x):
             return

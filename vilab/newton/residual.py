@@ -50,56 +50,64 @@ class Gauge:
         value = self.F(self.start)
         return largest(value) if is_finite(value) else 0.0
 
-    def _change(self, x: Vector, value: Vector, moved: Vector) -> Vector:
+    def _change(self, value: Vector, moved: Vector) -> Vector:
         change = np.abs(self.F(moved) - value)
-        return change / PROBE if is_finite(change) else np.zeros(len(x))
+        return change / PROBE if is_finite(change) else np.zeros(len(value))
 
     def forces(
-        self, x: Vector, value: Vector, length: Vector | float, pull: Vector | float = 0.0
+        self,
+        x: Vector,
+        value: Vector,
+        length: Vector | float,
+        pull: Vector | float = 0.0,
+        needed: float = 0.0,
     ) -> tuple[Vector, Vector]:
-        """The force for each entry of F, and its rounding error. `pull` is |c′|ᵀ|λ|."""
+        """The force for each entry of F, and its rounding error.
+
+        `pull` is |c′|ᵀ|λ|, and `needed` is a size of x that the constraints call for.
+        """
         box, size = self.constraints, np.abs(value)
-        along = self._change(x, value, box.clip(x * (1 - PROBE)))
+        along = self._change(value, box.clip(x * (1 - PROBE)))
         step = scatter(len(x)) * (PROBE * length)
-        swing = np.maximum(along, self._change(x, value, inward(x, step, box.lower, box.upper)))
+        swing = np.maximum(along, self._change(value, inward(x, step, box.lower, box.upper)))
         terms = size + swing + pull
-        net = max(size.max(), along.max())
-        if swing.max() > 10 * net:  # terms cancel within F, which proves nothing if x is huge
-            net = max(net, self._at_start)
-            swing = np.minimum(swing, net)
-        force = np.maximum(swing, FLAT * terms)
-        noise = NOISE * terms
-        if not box.bounded and largest(x) > 1e6 * largest(self.start) and self._at_start:
-            net = max(net, self._at_start)
-            force, noise = np.minimum(force, net), np.minimum(noise, 1e-4 * net)
+        net, most = max(size.max(), along.max()), swing.max()
+        if most > 10 * net:  # terms cancel within F, which proves nothing if x is huge
+            swing = np.minimum(swing, max(net, self._at_start))
+        force, noise = np.maximum(swing, FLAT * terms), NOISE * terms
+        if not box.bounded and (far := largest(x)) > 1e6 * largest(self.start) and self._at_start:
+            natural = max(self._at_start, terms.max() * max(needed, largest(self.start)) / far)
+            force, noise = np.minimum(force, 1e2 * natural), np.minimum(noise, 1e-4 * natural)
         return force + TINY, noise
 
     def with_multipliers(self, x: Vector, value: Vector, multipliers: Vector) -> float:
         """The residual of the KKT conditions, each variable and each row in its own units."""
         box, n = self.constraints, len(x)
-        length = np.abs(x)
-        length += FLOOR * length.max() + TINY
+        size = np.abs(x)
+        longest = np.minimum(size.max(), box.extent) + TINY
+        length = size + FLOOR * longest
         lower, upper = box.limits
         if not len(multipliers):
             force, noise = self.forces(x, value, length)
             return _natural(x, _beyond(value, noise) / force, length, lower, upper)
-        A, sizes = box.gradients(x), box.magnitudes(x)
-        reach, strength = sizes.matvec(length), np.abs(multipliers)
-        work = max(float((strength * reach).max()), largest(value * length))
-        pull = sizes.rmatvec(strength + FLOOR * work / np.maximum(reach, TINY) * (reach > TINY))
-        force, noise = self.forces(x, value, length, pull)
-        push = A.add_rmatvec(multipliers, value.copy())
-        own = _natural(x, _beyond(push, noise) / force, length, lower[:n], upper[:n])
-        rows = box.values(x)
+        sizes, rows, strength = box.magnitudes(x), box.values(x), np.abs(multipliers)
         limit = np.minimum(np.maximum(rows, lower[n:]), upper[n:])
-        span = np.maximum(np.abs(limit), FLAT * reach) + TINY
-        sway = -multipliers * sizes.matvec(1 / force)
-        slack = NOISE * reach
-        return max(own, _natural(rows, sway, span, lower[n:], upper[n:], slack), key=_nan_wins)
-
-
-def _nan_wins(residual: float) -> float:
-    return np.inf if np.isnan(residual) else residual
+        reach, range_ = sizes.matvec(size), sizes.matvec(longest) + TINY
+        work = np.abs(value) * size
+        least = FLOOR / FLAT * max((strength * reach).max(), work.max()) / range_
+        pull = sizes.rmatvec(strength + np.where(range_ > 1e-200, least, 0))
+        needed = size.max() * (np.abs(limit) / range_).max(initial=0, where=strength > 0)
+        force, noise = self.forces(x, value, length, pull, min(needed, size.max()))
+        push = box.gradients(x).add_rmatvec(multipliers, value.copy())
+        own = _natural(x, _beyond(push, noise) / force, length, lower[:n], upper[:n])
+        span = np.maximum(np.maximum(np.abs(limit), FLAT * reach), FLOOR * range_)
+        sway, slack = -multipliers * sizes.matvec(1 / force), NOISE * reach
+        theirs = _natural(rows, sway, span, lower[n:], upper[n:], slack)
+        # With huge multipliers, rows that are missed only a little can still buy a lot.
+        bought = strength.dot(np.abs(_beyond(rows - limit, slack))) / (
+            force.dot(length) + work.sum() + TINY
+        )
+        return float(np.max([own, theirs, bought]))
 
 
 def _beyond(push: Vector, noise: Vector) -> Vector:

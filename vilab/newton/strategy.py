@@ -6,7 +6,7 @@ import numpy as np
 
 from vilab.core.arrays import Vector
 from vilab.linalg import LowRank
-from vilab.newton.active_set import active_set, guess_at
+from vilab.newton.active_set import active_set, guess_sides
 from vilab.newton.interior import interior_point
 from vilab.newton.residual import Gauge
 from vilab.newton.system import Point, System
@@ -23,7 +23,7 @@ def newton(system: System, start: Point, warm: bool = False) -> Generator[Point,
     J = system.linearize(start.x, start.multipliers)
     units = measure(box, start.x, start.value, J)
     if warm or not isinstance(J, LowRank):
-        yield from active_set(system, units, start, guess_at(system, units, start, warm), 3)
+        yield from active_set(system, units, start, guess_sides(system, units, start, warm), 3)
     if box.bounded and start.x is not box.center and (system.affine or isinstance(J, LowRank)):
         start = point_at(system, box.center)
     yield from interior_point(system, units, start)

@@ -18,6 +18,7 @@ class Units:
     length: Vector
     stiffness: Vector
     kkt: KKT
+    softness: float
 
     def floor(self, share: float) -> Vector:
         """A regularisation for θ and then δ: this share of their typical size."""
@@ -44,6 +45,7 @@ def measure(box: Constraints, x: Vector, value: Vector, J: Matrix) -> Units:
         np.concatenate([length, reach]),
         np.concatenate([stiffness, 1 / compliance]),
         KKT(np.concatenate([stiffness, compliance])),
+        KKT.softness(J),
     )
 
 
@@ -67,7 +69,7 @@ def _equilibrate(
         d = d * np.sqrt(_inverse(sums, 1.0))
     scaled = np.concatenate([np.abs(x) / d, missed * e, np.abs(value) * d / unit])
     scaled = scaled[np.isfinite(scaled)]
-    return d * (float(scaled.max(initial=0)) or size or 1.0), unit / d**2
+    return d * (float(scaled.dot(scaled) / (scaled.sum() or 1)) or size or 1.0), unit / d**2
 
 
 def _inverse(values: Vector, default: float) -> Vector:
