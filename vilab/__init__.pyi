@@ -1,10 +1,17 @@
+from . import algorithms as algorithms
 from . import linalg as linalg
+from . import problems as problems
 from .core.errors import ModelError as ModelError
 from .core.errors import SolveError as SolveError
 from .core.status import Status as Status
 from .core.verdict import Verdict as Verdict
+from .driver import L1 as L1
 from .driver import VI as VI
+from .driver import AssumptionWarning as AssumptionWarning
+from .driver import ConvexTerm as ConvexTerm
+from .driver import History as History
 from .driver import Method as Method
+from .driver import Prox as Prox
 from .driver import Solution as Solution
 from .driver import Step as Step
 from .driver import algorithm as algorithm

@@ -1,20 +1,25 @@
 """The driver. Only it declares convergence, and it owns the limits."""
 
 import time
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from vilab.core.arrays import Vector, largest
+from vilab.core.arrays import EPS, Vector, largest
+from vilab.core.errors import ModelError, SolveError
 from vilab.core.status import Halt, Status
+from vilab.driver.history import Observer, State
 from vilab.driver.method import Method, Step
 from vilab.driver.problem import VI
+from vilab.driver.progress import Watch
 from vilab.driver.solution import Solution
 from vilab.driver.stopping import StoppingTest
-from vilab.driver.system import guarded
+from vilab.driver.view import Counted, Evaluations, View
 from vilab.newton.system import is_finite
 
 MAX_ITER = 100_000
-RUNAWAY = 1e30  # how many times larger than its first iterates a sequence may grow
+MAX_STRIDE = 37  # a prime, so that tests do not keep meeting one phase of a short cycle
 
 
 def run(
@@ -24,62 +29,143 @@ def run(
     tol: float = 1e-8,
     max_iter: int | None = None,
     time_limit: float | None = None,
+    observer: Observer | None = None,
+    multipliers: Vector | None = None,
 ) -> Solution:
-    """Run `method` from `start` until an iterate passes the stopping test, or it cannot go on."""
-    F = guarded(problem)
-    test = StoppingTest(problem, F, start, tol)
+    """Run `method` from `start` until an iterate passes the stopping test, or it cannot go on.
+
+    With ``max_iter=0`` it only tests `start`, with its `multipliers` if there are any.
+    """
+    state = _Run(problem, Step(start, None, multipliers), tol, observer)
+    limit = MAX_ITER if max_iter is None else max_iter
     deadline = np.inf if time_limit is None else time.monotonic() + time_limit
-    best, least, last = Step(start), np.inf, Step(start)
-    iterations, due, size, tried_origin = 0, 0, largest(start), False
-
-    def consider(step: Step) -> bool:
-        nonlocal best, least
-        value = F(step.x) if step.value is None else step.value
-        if not (is_finite(step.x) and is_finite(value)):
-            return False
-        residual = test(step.x, value, step.multipliers)
-        if residual < least:
-            best, least = Step(step.x.copy(), value, step.multipliers), residual
-        return True
-
-    status, detail = Status.STALLED, ""
+    status, detail = Status.ITERATION_LIMIT, ""
     with np.errstate(all="ignore"):
         try:
-            for item in method(problem, start) if max_iter != 0 else ():
-                iterations += 1
-                last = item if isinstance(item, Step) else Step(item)
-                if last.settled or (last.settled is None and iterations >= due):
-                    due = iterations + min(1 + iterations // 8, 10)
-                    if not consider(last):
-                        status = Status.NON_FINITE
-                        break
-                    reached = largest(last.x)
-                    size = max(size, reached) if iterations <= 3 or not size else size
-                    if reached > RUNAWAY * size:
-                        status = Status.DIVERGED
-                        break
-                    # No point near 0 is accurate relative to its own size, but 0 itself may be.
-                    if least > tol and reached <= tol * size and not tried_origin:
-                        tried_origin = True
-                        if problem.X.contains(origin := np.zeros(len(start))):
-                            consider(Step(origin))
-                    if least <= tol:
-                        break
-                if iterations >= (MAX_ITER if max_iter is None else max_iter):
-                    status = Status.ITERATION_LIMIT
-                    break
-                if time.monotonic() > deadline:
-                    status = Status.TIME_LIMIT
-                    break
+            if limit:
+                status = state.follow(method(state.view, start.copy()), limit, deadline)
         except Halt as halt:
             status, detail = halt.status, halt.detail
+        except SolveError as error:  # a projection or a resolvent gave up
+            status, detail = Status.STALLED, str(error)
         except KeyboardInterrupt:
             status = Status.INTERRUPTED
-        if max_iter == 0:
-            status = Status.ITERATION_LIMIT
-        if least > tol and status is not Status.EMPTY_SET:
-            consider(last)
-        value = F(best.x) if best.value is None else best.value
-    if least <= tol:
-        status, detail = Status.CONVERGED, ""
-    return Solution(best.x, status, least, iterations, value, problem, best.multipliers, detail)
+        return state.finish(status, detail)
+
+
+class _Run:
+    """One solve under way: its best point, and what tests and watches the iterates."""
+
+    def __init__(self, problem: VI, start: Step, tol: float, observer: Observer | None) -> None:
+        self.problem, self.tol, self.observer = problem, tol, observer
+        self.view, self.F = View(problem), Counted(problem.F, Evaluations())
+        self.test = StoppingTest(problem, self.F, start.x, tol)
+        self.watch = Watch(start.x)
+        self.start = self.best = start
+        self.untested: Any = None
+        self.residual = self.merit = np.inf
+        self.iterations = self._at_floor = 0
+
+    def follow(self, iterates: Iterable[Any], limit: int, deadline: float) -> Status:
+        """Test iterates at a growing stride, which costs a quarter more of them at worst."""
+        due, timed = 0, deadline < np.inf
+        every = self.observer is not None and self.observer.every_iterate
+        for item in iterates:
+            self.iterations = k = self.iterations + 1
+            self.untested = item
+            settled = item.settled if type(item) is Step else None
+            if every or settled or (settled is None and k >= due):
+                due = k + min(1 + k // 4, MAX_STRIDE)
+                if self._examine(self._as_step(item)):
+                    return Status.CONVERGED
+            if k >= limit:
+                return Status.ITERATION_LIMIT
+            if timed and time.monotonic() > deadline:
+                return Status.TIME_LIMIT
+        return Status.STALLED
+
+    def _as_step(self, item: Any) -> Step:
+        """A copy of what was yielded, since the method may go on to change it."""
+        step = item if isinstance(item, Step) else Step(item)
+        x = np.array(step.x, dtype=float, ndmin=1)
+        if x.shape != self.start.x.shape:
+            shapes = f"shape {np.shape(step.x)}; it must yield {self.problem.dim} entries"
+            raise ModelError(f"the method yielded {shapes}, or a Step")
+        return Step(x, *step[1:])
+
+    def _examine(self, step: Step) -> bool:
+        """Test an iterate and report it. Raise `Halt` if there is no hope."""
+        self.untested, before = None, self.residual
+        if self.observer is not None:
+            self.observer.pause()
+        judged = step.settled is not False  # else it is only here to be recorded
+        if (size := largest(step.x)) < np.inf and judged:
+            self.watch.note_size(size)
+        residual, merit, value = self._consider(step, size, judged)
+        if not is_finite(value):
+            raise Halt(Status.DIVERGED if self.watch.exploded else Status.NON_FINITE)
+        vanished = size <= self.tol * self.watch.scale
+        unsolved = judged and residual > self.tol and (step.multipliers is None or vanished)
+        if unsolved and (snapped := self.test.snapped(step.x, vanished)) is not None:
+            self._consider(Step(snapped), largest(snapped), keep=False)
+        if self.observer is not None:
+            state = State(self.iterations, step.x, residual, step.info or {})
+            self.observer.see(self.problem, state, value, self.view.counts)
+        if self.residual <= self.tol:
+            return True
+        self._at_floor += judged and 256 * EPS >= self.residual > before / 2
+        if self._at_floor >= (3 if step.settled else 30) or self.residual <= EPS:
+            raise Halt(Status.STALLED, "tol is below what rounding allows")
+        if step.settled is None:
+            self.watch.note(self.iterations, step.x, merit)
+        return False
+
+    def _consider(
+        self, step: Step, size: float, judged: bool = True, keep: bool = True
+    ) -> tuple[float, float, Vector]:
+        """The residual, the merit by which points are ranked, and F. The best point is kept."""
+        x, multipliers = step.x, step.multipliers
+        if not size < np.inf:
+            return np.inf, np.inf, x
+        value = self.F(x) if step.value is None else np.array(step.value, dtype=float)
+        if not is_finite(value):
+            return np.inf, np.inf, value
+        if multipliers is not None and self.problem.X.constraints and self.problem.prox is None:
+            multipliers = np.array(multipliers, dtype=float)
+            merit = residual = self.test.with_multipliers(x, value, multipliers)
+        else:
+            residual, multipliers = self.test.by_projection(x, value, size), None
+            merit = max(self.test.distance / (self.watch.scale or 1.0), 1e-300)
+        passed = judged and residual <= self.tol
+        if passed and step.value is not None and not np.array_equal(self.F(x), value):
+            return self._consider(Step(x, None, multipliers), size)  # take nobody's word for F(x)
+        if passed or (keep and merit < self.merit and residual > self.tol):
+            self.best, self.residual, self.merit = Step(x, value, multipliers), residual, merit
+        return residual, merit, value
+
+    def finish(self, status: Status, detail: str) -> Solution:
+        if status is not Status.EMPTY_SET:
+            for item in self.untested, self.start:
+                if item is not None and self.residual > self.tol:
+                    try:
+                        step = self._as_step(item)
+                        self._consider(step, largest(step.x))
+                    except SolveError as error:
+                        detail = detail or str(error)
+        x, value, multipliers = self.best[:3]
+        if self.residual <= self.tol:
+            status, detail = Status.CONVERGED, ""
+        elif status is Status.NON_FINITE and (raised := self.view.F.error or self.F.error):
+            detail = f"F raised {raised!r}"
+        return Solution(
+            x,
+            status,
+            self.residual,
+            self.iterations,
+            self.F(x) if value is None else value,
+            self.problem,
+            multipliers,
+            detail,
+            self.view.counts,
+            None if self.observer is None else self.observer.history(),
+        )

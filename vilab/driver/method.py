@@ -48,14 +48,41 @@ class Method:
         return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.settings.items())})"
 
 
-def algorithm(generator: Any = None, *, assumes: tuple[str, ...] = ()) -> Any:
-    """Turn ``generator(vi, x, **settings)`` into a function from settings to a `Method`."""
+def algorithm(generator: Any = None, *, assumes: str | tuple[str, ...] = ()) -> Any:
+    """Turn ``generator(vi, x, **settings)`` into a function from settings to a `Method`.
+
+    The generator yields iterates, or a `Step` for each, and need never stop. It may call
+    ``vi.F(x)``, ``vi.project(x)`` and, to serve mixed VIs too, ``vi.backward(x, step)``.
+
+    Parameters
+    ----------
+    assumes : tuple of str
+        What the method needs of F. "monotone", "cocoercive" and "strongly monotone" are checked
+        against what is known of the operator; any other word is only recorded.
+
+    Examples
+    --------
+    >>> import vilab as vl
+    >>> @vl.algorithm(assumes="cocoercive")
+    ... def descend(vi, x, *, step):
+    ...     while True:
+    ...         x = vi.project(x - step * vi.F(x))
+    ...         yield x
+    >>> vl.solve(vl.VI(vl.Affine([[2]], [-1]), vl.Reals(1)), descend(step=0.5)).x
+    array([0.5])
+    """
     if generator is None:
         return functools.partial(algorithm, assumes=assumes)
+    assumed = (assumes,) if isinstance(assumes, str) else tuple(assumes)
+    signature = inspect.signature(generator)
 
     @functools.wraps(generator)
     def bind(*args: Any, **settings: Any) -> Method:
-        given = inspect.signature(generator).bind(None, None, *args, **settings).arguments
-        return Method(generator.__name__, generator, dict(list(given.items())[2:]), assumes)
+        names = list(signature.bind(None, None, *args, **settings).arguments)[2:]
+        settings = dict(zip(names, args, strict=False)) | settings
+        return Method(generator.__name__, generator, settings, assumed)
 
+    own = list(signature.parameters.values())[2:]
+    shown = signature.replace(parameters=own, return_annotation=Method)
+    bind.__dict__.update(__signature__=shown, assumes=assumed)
     return bind

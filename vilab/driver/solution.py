@@ -7,7 +7,9 @@ import numpy as np
 
 from vilab.core.arrays import Vector
 from vilab.core.status import Status
+from vilab.driver.history import History
 from vilab.driver.problem import VI
+from vilab.driver.view import Evaluations
 from vilab.newton.multipliers import labelled, recover
 
 
@@ -29,6 +31,10 @@ class Solution:
         The multipliers of the set's rows, in one vector, if the method gave them.
     detail : str
         What more is known about a failure.
+    evaluations : Evaluations
+        How often the method called the operator, its Jacobian and the projection.
+    history : History or None
+        Each iteration's figures, if the solve was asked to keep them.
     """
 
     x: Vector
@@ -39,6 +45,8 @@ class Solution:
     problem: VI = field(repr=False)
     row_multipliers: Vector | None = None
     detail: str = ""
+    evaluations: Evaluations = field(default_factory=Evaluations)
+    history: History | None = None
 
     @property
     def converged(self) -> bool:
@@ -48,7 +56,8 @@ class Solution:
     def multipliers(self) -> dict[str, Vector]:
         """The multipliers by constraint: "lower", "upper", and the name of each group of rows.
 
-        They satisfy F(x) + Σ c′(x)ᵀ λ − lower + upper = 0. A set that has only a projection has none.
+        They satisfy F(x) + Σ c′(x)ᵀ λ − lower + upper = 0. A mixed VI has none, nor has a set
+        that has only a projection.
         """
         box, rows = self.problem.X.constraints, self.row_multipliers
         if box is None or self.problem.prox is not None:

@@ -1,44 +1,117 @@
-"""The stopping test, applied to whatever a method yields."""
+"""The stopping test, applied to whatever a method yields.
+
+A point with multipliers is judged by `vilab.newton.residual`. Any other is judged by the natural
+residual |x − P(x − t F(x))| / length, with t = length / force. The force is how much F changes when
+x moves by its length, so the units of F and of x drop out, and so does a constant part of F. In a
+box each variable has a t of its own. Any other factor has the t of its weakest row, since the
+residual only grows with t.
+"""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from vilab.core.arrays import EPS, Vector, largest
 from vilab.driver.problem import VI
-from vilab.newton.residual import TINY, Gauge
+from vilab.driver.scales import Ruler
+from vilab.newton.residual import Gauge
+
+NOISE = 16 * EPS
+TINY = 1e-150
 
 
 class StoppingTest:
-    """The residual of iterates of one problem; `vilab.newton.residual` defines it.
+    """The residuals of the iterates of one solve.
 
-    Without multipliers it goes through the projection, whose geometry gives all variables one
-    length. Forces take two evaluations of F, so they are measured anew only now and then, and
-    always before a point is passed.
+    Probing F is dear, so the scales are measured anew only now and then, and always before a point
+    is passed.
+
+    Attributes
+    ----------
+    distance : float
+        The last residual, times its length: unlike the residual, it falls as x nears a solution 0.
     """
 
     def __init__(
         self, problem: VI, F: Callable[[Vector], Vector], start: Vector, tol: float
     ) -> None:
-        self.problem, self.tol = problem, tol
-        box = problem.X.bounds()
-        self.gauge = Gauge(F, box, box.clip(np.zeros(len(start))) if problem.F.is_affine else start)
-        self._separable = problem.X.constraints is not None and not box.rows and not problem.prox
-        self._steps: Vector | float | None = None
-        self._tests = 0
+        self.problem, self.F, self.start, self.tol = problem, F, start, tol
+        self.distance = np.inf
+        self._rounding = NOISE / min(max(tol, 1e-13), 1e-8)  # a size, over what tol resolves of it
+        self._tests = self._due = self._snaps = 0
+        self._size = 0.0
+        self._peaks: Vector | float = 0.0
 
-    def __call__(self, x: Vector, value: Vector, multipliers: Vector | None) -> float:
-        if multipliers is not None:
-            return self.gauge.with_multipliers(x, value, multipliers)
+    @cached_property
+    def _gauge(self) -> Gauge:
+        box = self.problem.X.bounds()
+        origin = box.clip(np.zeros(len(self.start)))
+        return Gauge(self.F, box, origin if self.problem.F.is_affine else self.start)
+
+    @cached_property
+    def _ruler(self) -> Ruler:
+        return Ruler(self.problem, self.F)
+
+    def with_multipliers(self, x: Vector, value: Vector, multipliers: Vector) -> float:
+        return self._gauge.with_multipliers(x, value, multipliers)
+
+    def by_projection(self, x: Vector, value: Vector, size: float) -> float:
+        """The residual at x, whose largest entry is `size`."""
         self._tests += 1
-        stale = self._steps is not None and self._tests & (self._tests - 1)
-        if stale and (residual := self._natural(x, value)) > self.tol:
-            return residual
-        length = largest(x) or TINY**0.5
-        force = self.gauge.forces(x, value, length)[0]
-        self._steps = length / (force if self._separable else max(force.min(), 1e-3 * force.max()))
+        if self._tests < self._due and self._size / 8 < size < 8 * self._size:
+            residual = self._natural(x, value) * self._size / size
+            if residual > self.tol:
+                return residual
+        self._due, self._size = 4 * self._tests + 4, size
+        self._calibrate(x, value)
         return self._natural(x, value)
 
     def _natural(self, x: Vector, value: Vector) -> float:
-        moved = x - self.problem.backward(x - self._steps * value, self._steps)  # type: ignore[arg-type,operator]
-        return max(largest(moved) / (largest(x) or TINY**0.5), EPS)
+        push = np.where(np.abs(value) > self._noise, value, 0)
+        step = self._steps if self._ruler.separable[0] else self._steps[0]
+        moved = np.abs(x - self.problem.backward(x - self._steps * push, step))
+        self.distance = float(moved.max())
+        residual = float((moved / self._length).max())
+        return max(residual, EPS) if residual < np.inf else np.inf
+
+    def _calibrate(self, x: Vector, value: Vector) -> None:
+        ruler, X = self._ruler, self.problem.X
+        own = ruler.most(np.abs(x))
+        self._peaks = np.maximum(self._peaks, own)
+        unit = largest(x) or largest(self.start) or 1.0
+        length, swing = ruler.measure(x, value, unit, shake_zeros=False)
+        length = np.maximum(length, self._rounding * np.abs(x) + TINY)
+        size, noise = np.abs(value), NOISE * swing
+        # An x that has run far away makes any force look small. F at the anchor is not inflated.
+        if not X.bounds().bounded and (far := own > 1e3 * ruler.most(np.abs(ruler.anchor))).any():
+            known = far & (ruler.at_anchor > 0)
+            cap = np.where(known, np.maximum(ruler.at_anchor, size), np.inf)
+            swing, noise = np.minimum(swing, cap), np.minimum(noise, 1e-4 * cap)
+        size = np.where(size > noise, size, 0)
+        force = np.maximum(swing, self._rounding * size)
+        if not ruler.separable.all():
+            rows = np.maximum(swing, np.minimum(size, ruler.most(swing)))
+            weakest = -ruler.most(np.where((rows > 0) & (size > 0), -rows, -np.inf))
+            weakest = np.where(weakest < np.inf, weakest, ruler.most(swing))
+            floor = self._rounding * ruler.most(size)
+            if X.constraints is None and not X.projects_cheaply:  # it cannot project from far away
+                floor = np.where(weakest > 0, floor, 1e-2 * ruler.most(size))
+            force = np.where(ruler.separable, force, np.maximum(weakest, floor))
+            length = np.where(ruler.separable, length, ruler.most(length))
+        self._length, self._noise = length, noise
+        self._steps = length / np.maximum(force, TINY * np.maximum(length, TINY))
+
+    def snapped(self, x: Vector, all_of_it: bool) -> Vector | None:
+        """x with the factors that have all but vanished set to 0, if that is worth a test.
+
+        No point near 0 is accurate relative to its own size, but 0 itself may be.
+        """
+        own = self._ruler.most(np.abs(x))
+        gone = (own > 0) & (all_of_it | (own <= self.tol * self._peaks))
+        if not gone.any():
+            return None
+        self._snaps += 1
+        if self._snaps > 8 and self._snaps % 8:
+            return None
+        return np.where(gone, self._ruler.anchor, x)

@@ -8,22 +8,15 @@ from vilab.core.arrays import Vector
 from vilab.core.differences import differences
 from vilab.core.errors import ModelError
 from vilab.driver.problem import VI
+from vilab.driver.view import Counted, Evaluations
 from vilab.linalg import Dense, Matrix, as_matrix
 from vilab.newton.system import System
 
 
 def guarded(problem: VI) -> Callable[[Vector], Vector]:
     """F, giving NaN where it raises for a point outside its domain, as `math.log` does."""
-
-    def F(x: Vector) -> Vector:
-        try:
-            return np.asarray(problem.F.apply(x), dtype=float)
-        except ModelError:
-            raise
-        except (ArithmeticError, ValueError):
-            return np.full(len(x), np.nan)
-
-    return F
+    F = problem.F
+    return F.apply if isinstance(F, Counted) else Counted(F, Evaluations()).apply
 
 
 def system_of(problem: VI) -> System:

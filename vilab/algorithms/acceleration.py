@@ -1,0 +1,95 @@
+"""Anderson acceleration of any method, with a safeguard."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from vilab.algorithms.steps import natural_step, norm
+from vilab.core.arrays import Vector, as_count
+from vilab.core.errors import ModelError
+from vilab.driver import Method, Step, View
+from vilab.newton.system import is_finite
+
+GAIN = 0.99  # a leap must take the residual below this share of its level at the last leap
+
+
+class Mixer:
+    """Extrapolates a fixed-point iteration from its last few moves (Anderson, 1965; type II)."""
+
+    def __init__(self, memory: int, dim: int) -> None:
+        self._moves, self._images = np.zeros((2, memory, dim))
+        self._gram, self._count = np.zeros((memory, memory)), 0
+        self._last: tuple[Vector, Vector] | None = None
+
+    def __call__(self, x: Vector, image: Vector) -> Vector | None:
+        """Take in that x went to `image`, and return the mix of images whose move is least."""
+        move, last = image - x, self._last
+        self._last = move, image
+        if last is None or not 0 < (size := norm(change := move - last[0])) < np.inf:
+            return None
+        slot = self._count % len(self._gram)
+        self._count += 1
+        used = min(self._count, len(self._gram))
+        self._moves[slot], self._images[slot] = change / size, (image - last[1]) / size
+        moves = self._moves[:used]
+        self._gram[slot, :used] = self._gram[:used, slot] = moves @ moves[slot]
+        _, weights, failed = dposv(self._gram[:used, :used] + 1e-12 * np.eye(used), moves @ move)
+        return None if failed else image - weights @ self._images[:used]
+
+
+def anderson(method: Method, *, memory: int = 10) -> Method:
+    """Speed up `method` by restarting it from points extrapolated from its last `memory` moves.
+
+    A leap is taken only if it lowers the natural residual by a fixed share since the last one. So
+    either the residual goes to zero, or in the end `method` runs undisturbed. Where extrapolation
+    fails, as on linear programs, the mean of the iterates is tried instead. F is evaluated only
+    within X, if `method` does the same.
+
+    Examples
+    --------
+    >>> import vilab as vl
+    >>> problem = vl.VI(vl.Affine([[0, 1], [-1, 0]], [1, 2]), vl.Reals(2))
+    >>> vl.solve(problem, anderson(vl.algorithms.extragradient(step=0.01))).iterations < 10
+    True
+    """
+    if not isinstance(method, Method):
+        raise ModelError("anderson wraps a method, as in anderson(extragradient())")
+    settings = {"method": method, "memory": as_count(memory, "memory")}
+    return replace(method, name="anderson", generator=_anderson, settings=settings)
+
+
+def _anderson(vi: View, x: Vector, *, method: Method, memory: int) -> Iterator[Step]:
+    step = natural_step(vi, x)
+
+    def judged(point: Vector) -> tuple[float, Step]:
+        value = vi.F(point)
+        if not is_finite(value):
+            return np.inf, Step(point, value)
+        return norm(point - vi.backward(point - step * value, step)), Step(point, value)
+
+    mixer, iterates = Mixer(memory, len(x)), method(vi, x.copy())
+    level, total, age = judged(x)[0], np.zeros(len(x)), 0
+    while (item := next(iterates, None)) is not None:
+        plain = item if isinstance(item, Step) else Step(item)
+        image = np.array(plain.x, dtype=float)
+        total, age = total + image, age + 1
+        leap, x = mixer(x, image), image
+        residual = np.inf
+        if leap is not None and is_finite(leap) and (age < 2 * memory or age % 4 == 0):
+            residual, trial = judged(_into(vi, leap))
+        if residual > GAIN * level and age % 32 == 0:
+            residual, trial = judged(total / age)
+            residual = residual if residual < level / 2 else np.inf
+        if residual <= GAIN * level and level > 0:
+            x, level, total, age = trial.x, residual, np.zeros(len(x)), 0
+            iterates = method(vi, x.copy())
+            yield trial
+        else:
+            yield plain
+
+
+def _into(vi: View, x: Vector) -> Vector:
+    vi.counts.projection += 1
+    return vi.X.project(x)

@@ -1,0 +1,83 @@
+"""The sizes of a problem near a point, found by probing F within the set."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from vilab.core.arrays import Vector, largest
+from vilab.driver.problem import VI
+from vilab.driver.terms import is_box
+from vilab.newton.residual import scatter
+from vilab.newton.system import is_finite
+from vilab.sets import Product, Set
+
+PROBE = 1e-4  # the relative move with which a swing is measured
+
+
+class Scales(NamedTuple):
+    """For each variable its `length`, and the `swing` of its entry of F when x moves that far."""
+
+    length: Vector
+    swing: Vector
+
+
+def _leaves(X: Set) -> Iterator[Set]:
+    if isinstance(X, Product):
+        for factor in X.factors:
+            yield from _leaves(factor)
+    else:
+        yield X
+
+
+class Ruler:
+    """Measures one problem. Each factor of a product has units of its own.
+
+    Attributes
+    ----------
+    separable : mask
+        The variables that may each take a step of their own, being bound only by a box.
+    """
+
+    def __init__(self, problem: VI, F: Callable[[Vector], Vector]) -> None:
+        self.X, self.F, term = problem.X, F, problem.prox
+        whole = term is not None and not (term.separable and is_box(self.X))
+        factors = [self.X] if whole else list(_leaves(self.X))
+        self.sizes = np.array([factor.dim for factor in factors])
+        self.starts = self.sizes.cumsum() - self.sizes
+        self.separable = np.repeat([is_box(f) and not whole for f in factors], self.sizes)
+
+    def most(self, values: Vector) -> Vector:
+        """For each variable, the largest of `values` in its factor."""
+        return np.maximum.reduceat(values, self.starts).repeat(self.sizes)
+
+    @cached_property
+    def anchor(self) -> Vector:
+        """The point of the set nearest to the origin, which no iterate can influence."""
+        return self.X.project(np.zeros(self.X.dim))
+
+    @cached_property
+    def at_anchor(self) -> Vector:
+        """The size of F there, by factor; 0 if it is not finite."""
+        value = self.F(self.anchor)
+        return self.most(np.abs(value)) if is_finite(value) else np.zeros(len(value))
+
+    def measure(self, x: Vector, value: Vector, unit: float, shake_zeros: bool = True) -> Scales:
+        """The scales at x. A factor's length is its largest entry, or less if the set is narrow.
+
+        A factor that is all zero has the length `unit`. Unless `shake_zeros`, it is held still,
+        so that this arbitrary length does not enter the swings.
+        """
+        size, n = self.most(np.abs(x)), len(x)
+        length = np.where(size > 0, size, unit)
+        first, second = length * scatter(2 * n).reshape(2, n)
+        ends = [self.X.project(x + move) for move in (first, -first, second)]
+        width = np.abs(ends[0] - ends[1]) + np.abs(ends[0] - ends[2])
+        length = np.minimum(length, 10 * np.where(self.separable, width, self.most(width)))
+        swing, share = np.zeros(n), PROBE * ((size > 0) | shake_zeros)
+        for end in *ends, self.anchor:
+            if largest(move := share * (end - x)):
+                change = np.abs(self.F(x + move) - value)
+                swing = np.maximum(swing, np.where(change < np.inf, change, 0))
+        return Scales(length, swing / PROBE)
