@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from games.cli.ev import ev
+from games.cli.reproduce import reproduce
 from vilab.core.errors import ModelError, SolveError
 
 
@@ -23,3 +24,4 @@ def main() -> None:
 
 
 main.add_command(ev)
+main.add_command(reproduce)

@@ -13,6 +13,7 @@ DATE = (
     r"|(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?=(?:\d\d){0,3}(?:[ TZ+-]|$)))"
 )
 WEEKDAY = r"(?:[^\W\d]{2,10}\.?,? )??"
+UTC = r"\w*utc|utc\w*|gmt"
 
 _DATE = re.compile(WEEKDAY + DATE, re.I)
 _VALUE = re.compile(r"[-+(]?[$€£¥]? ?[-+]?[.,]?\d[-\d.,:' +e]*\)? ?\S{0,8}", re.I)
@@ -22,6 +23,7 @@ _TOTAL = re.compile(
     r"|moyenne|min(imum)?|max(imum)?|base(load)?|peak(load)?)\b",
     re.I,
 )
+_ENERGY = re.compile(r"(?<![A-Za-z])(?i:[km][ _]?wh)|[kM]Wh|[kM]W(?![A-Za-z])")
 _DASHES = str.maketrans("−–—‑’", "----'")
 
 
@@ -39,7 +41,7 @@ def words(name: str) -> str:
     ('spot price eur', 'energie kwh', 'hour utc')
     """
     plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
-    plain = re.sub(r"[kM]Wh?(?![a-z])", lambda unit: f" {unit[0].lower()} ", plain)
+    plain = _ENERGY.sub(lambda unit: f" {re.sub('[ _]', '', unit[0]).lower()} ", plain)
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", plain)
     return " ".join(re.findall(r"[^\W_]+|[$€£¥¢%]", spaced.casefold()))
 

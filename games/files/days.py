@@ -16,7 +16,7 @@ MAX_DAYS = 40_000
 def clocks_may_change(minutes: Vector | Indices) -> Mask:
     """Whether each time lies in the small hours of a Sunday in spring or autumn."""
     times = as_times(np.nan_to_num(minutes))
-    return (times.dayofweek == 6) & (times.hour < 4) & times.month.isin([3, 4, 9, 10, 11])
+    return (times.day_of_week == 6) & (times.hour < 4) & times.month.isin([3, 4, 9, 10, 11])
 
 
 def lasting(steps: NDArray, run: int) -> NDArray:
@@ -41,6 +41,11 @@ def whole_days(
     ``attrs["left_out"]`` lists the days that are not whole, by reason.
     """
     minutes, prices, repeated = _without_repeats(minutes, prices, rows)
+    if (minutes % 60 == minutes[0] % 60).all() and minutes[0] % 60:
+        raise ModelError(
+            f"every price starts at {minutes[0] % 60} minutes past the hour; give the market's"
+            " --timezone, such as Europe/Berlin"
+        )
     hours, first = np.unique(minutes // 60, return_index=True)
     in_hour = np.gcd(np.gcd.reduceat(minutes % 60, first), 60)
     lengths = np.repeat(lasting(in_hour, 23), np.diff(first, append=len(minutes)))

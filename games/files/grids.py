@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 import python_calamine
+from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
 from vilab.core.errors import ModelError
@@ -22,7 +22,6 @@ MAX_CELLS = 50_000_000
 MAX_COLUMNS = 5_000
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp932"]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -41,8 +40,10 @@ def read_grids(content: bytes) -> tuple[dict[str, Cells], str]:
     """The cells of each sheet, and the separator; a workbook has none."""
     if content.startswith(_WORKBOOK_MARKS):
         return _sheets(content), ""
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    text = (
+        UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    )
+    if "\0" in text:
         raise ModelError("is neither text nor a workbook; save it as CSV (UTF-8) or xlsx")
     if not text.strip():
         raise ModelError("is empty")
@@ -85,7 +86,7 @@ def _sheets(content: bytes) -> dict[str, Cells]:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         grids = {}
         for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             if sheet.end is not None:
                 _check_cells(sheet.end[0] + 1, sheet.end[1] + 1)
                 rows = sheet.to_python(skip_empty_area=False)

@@ -242,7 +242,9 @@ def _priced(table: Table, timeline: Timeline) -> list[str]:
     """The columns that may hold the prices: the numbers not named as something else."""
     numeric = [n for n in table.names if n not in timeline.columns and is_numeric(table, n)]
     if not numeric:
-        raise ModelError(f"has no column of prices; its columns are {listing(table.names)}")
+        raise ModelError(
+            f"no column holds prices as numbers; the columns are {listing(table.names)}"
+        )
 
     def priced(name: str) -> bool:
         unit = PriceUnit.read(name)

@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from games.files.cells import is_missing
 from games.files.fleet import Fleet, numbered
 from games.files.times import DAY, as_day, as_times
 from vilab.core.errors import ModelError
@@ -17,6 +18,8 @@ def fleet_from_sessions(log: pd.DataFrame, day: str | date | None) -> Fleet:
 
     `log` has the columns row, name, arrival and departure (minutes since 1970), energy and power.
     """
+    unnamed = [name for name in log["name"].unique() if is_missing(name)]
+    log = log.assign(name=log["name"].mask(log["name"].isin(unnamed), ""))
     if day is not None:
         began = log["arrival"] // DAY * DAY
         if not (began == as_day(day, "day")).any():

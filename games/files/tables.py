@@ -38,6 +38,8 @@ class Table:
     separator : str
     sha256 : str
         The hash of the file.
+    turned : bool
+        Whether the file has as columns what are rows here.
     """
 
     names: list[str]
@@ -46,6 +48,7 @@ class Table:
     title: str = ""
     separator: str = ""
     sha256: str = ""
+    turned: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -74,7 +77,8 @@ class Table:
         """An error that points at the first marked cell of a column."""
         first = int(np.argmax(bad))
         cell = self.raw(name)[first].strip()[:80]
-        return ModelError(f"row {self.rows[first]}, column {name!r}: {cell!r} {problem}")
+        row, column = ("column", "row") if self.turned else ("row", "column")
+        return ModelError(f"{row} {self.rows[first]}, {column} {name!r}: {cell!r} {problem}")
 
     def find(self, wanted: str, option: str) -> str:
         """The one column that is called `wanted`, or else starts with or has its words."""
@@ -121,8 +125,14 @@ def read_table(path: FilePath, sheet: str | None = None, option: str = "--sheet"
     return replace(table, separator=separator, sha256=hashlib.sha256(content).hexdigest())
 
 
-def _table(grid: Cells) -> Table | None:
+def _table(grid: Cells, may_turn: bool = True) -> Table | None:
     head = [[" ".join(tidy(cell).split()) for cell in row] for row in grid[:_HEAD]]
+    dates = [len(set(filter(is_date, row))) for row in head]
+    if may_turn and max(dates) > max(4, sum(map(bool, dates))) and len(grid) > 23:
+        top = int(np.argmax(dates))  # the days run across the page
+        turned = _table(grid[top:].T, may_turn=False)
+        title = "\n".join(" ".join(row) for row in head[:top])
+        return None if turned is None else replace(turned, title=title, turned=True)
     records = _records(head)
     if not records:
         return None
@@ -171,6 +181,8 @@ def _records(head: list[list[str]]) -> list[int]:
     dates = np.array([[is_date(cell) for cell in row] for row in head])
     key = int(dates.sum(axis=0).argmax())
     if dates[rows, key].sum() * 2 < max(len(rows), 1) and (rows or dates[:, key].sum() < 3):
+        if 2 * sum(is_value(head[row][0]) for row in rows) > len(rows):
+            return [row for row in rows if not head[row][0][:1].isalpha()]  # not a header of hours
         return rows
     lone = dates[:, key].sum() > 2 * len(rows)  # the first prices are blank
     return [
@@ -194,6 +206,7 @@ def _header(head: list[list[str]], records: list[int]) -> list[int]:
         for row in range(first)
         if row not in known
         and not all(map(is_missing, head[row]))
+        and not any(is_date(a) and is_date(b) for a, b in zip(head[row], head[first], strict=True))
         and not 2 <= sum(map(is_value, head[row])) < 23  # a header of hours has more
     ][-4:]
     named = [row for row in labels if widths[row] > typical / 2 or any(head[row][1:])]

@@ -6,7 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from games.files.cells import is_date, is_missing, is_total, listing, says, tidy, words
+from games.files.cells import (
+    UTC,
+    is_date,
+    is_missing,
+    is_total,
+    is_value,
+    listing,
+    says,
+    tidy,
+    words,
+)
 from games.files.days import clocks_may_change, lasting
 from games.files.numbers import is_numeric, read_numbers
 from games.files.tables import Table
@@ -16,6 +26,7 @@ from games.files.times import (
     as_minutes,
     clock_of,
     has_dates,
+    hhmm,
     local_minutes,
     read_clocks,
     read_stamps,
@@ -23,13 +34,14 @@ from games.files.times import (
 from vilab.core.arrays import Vector
 from vilab.core.errors import ModelError
 
-_END = r"end|ending|ends|ende|endtime|to|until|bis|do|fin|slut|slutt|tot|he|settlementdate"
+_END = r"end|ending|ends|ende|\w*endtime|to|until|bis|do|fin|slut|slutt|tot|he|settlementdate"
 _HOUR = (
     r"\w*(hour|stunde|period|periode|periodo|interval|time|zeit)s?|hr|h|he|hora|heure|ora|uur|godzina"
     r"|hodina|timme|tunti|saat|slot|block|mtu|sp|tp|quarter|start|from|von|時刻\w*"
 )
 _CALENDAR = ("year|jahr|ano|annee", "month|monat|mes|mois", "day|tag|dia|jour")
-_NUMBERED = re.compile(r"(?:[^\W\d]+[ _.]*)?(\d{1,3})(?:\.0+)? ?[ab*]?", re.I)
+_QUARTER = re.compile(r"H(\d\d?)Q([1-4])", re.I)
+_NUMBERED = re.compile(r"(?:[^\W\d]+[ _.]*)?(\d{1,4})(?:\.0+)? ?[ab*]?", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +57,12 @@ def dated_rows(table: Table) -> Table:
     """The table without its footnotes, headings and totals."""
     dates = [name for name in table.names if has_dates(table, name)]
     if not dates:
-        return table
+        footnote = np.array([not is_value(tidy(cell)) for cell in table.raw(table.names[0])])
+        return table.keep(~footnote) if footnote.mean() < 0.1 else table
     name = max(dates, key=lambda name: len(table.sample(name)))
     column = table.raw(name)
+    if 2 * (column == "").sum() > len(column):  # a date stands once, beside its first hour
+        column[:] = column[np.maximum.accumulate(np.arange(len(column)) * (column != ""))]
     keep = np.array([cell[:1].isdigit() for cell in column])
     for row in np.flatnonzero(~keep):
         cell = tidy(column[row])
@@ -102,9 +117,15 @@ def read_timeline(
         stamps = Stamps(stamps.date, stamps.minutes - stamps.date - _lengths(stamps), stamps.offset)
     if timezone is None:
         _check_offsets(table, name, stamps)
-    shifted = timezone if not np.isnan(stamps.offset).all() else None
-    clock_name = shifted or ("UTC" if stamps.in_utc else "local")
-    return Timeline(local_minutes(stamps, timezone), used, clock_name)
+    return Timeline(local_minutes(stamps, timezone), used, _clock_name(stamps, timezone))
+
+
+def _clock_name(stamps: Stamps, timezone: str | None) -> str:
+    offsets = np.unique(stamps.offset[~np.isnan(stamps.offset)])
+    if not offsets.size:
+        return "local"
+    shifts = (f"UTC{'+-'[int(x < 0)]}{hhmm(abs(x))}" if x else "UTC" for x in offsets)
+    return timezone or " or ".join(shifts)
 
 
 def _likeliest(dated: list[str], table: Table) -> list[str]:
@@ -136,6 +157,9 @@ def _main_stamps(
 def _calendar(table: Table) -> tuple[list[str], Stamps]:
     """Dates from columns for the year, the month and the day."""
     found = [[n for n in table.names if re.fullmatch(part, words(n))] for part in _CALENDAR]
+    years = table.sample(table.names[0]) if table.names[0] == "column 1" else []
+    if years and len(table.names) > 4 and all(re.fullmatch(r"20\d\d", year) for year in years):
+        found = [[name] for name in table.names[:3]]
     if not all(found):
         raise ModelError(
             "no column holds dates like 2024-01-31, 31.01.2024 or Jan 31, 2024; the columns are"
@@ -153,7 +177,9 @@ def _hour_columns(table: Table, used: list[str], chosen: str | None) -> list[str
 
     def tells_time(name: str) -> bool:
         cells = table.sample(name)
-        clocks = sum(bool(re.search(r"\d ?[-:] ?\d|[ap]m$", c, re.I)) for c in cells)
+        clocks = sum(
+            bool(re.search(r"\d ?[-:] ?\d|[ap]m$", c, re.I) or _QUARTER.fullmatch(c)) for c in cells
+        )
         counts = sum(_NUMBERED.fullmatch(cell) is not None for cell in cells)
         named = says(name, _HOUR) or says(name, "min|minutes?") or name.startswith("column ")
         return len(set(cells)) > 1 and 2 * (clocks + counts * named) > len(cells)
@@ -167,7 +193,7 @@ def _hour_columns(table: Table, used: list[str], chosen: str | None) -> list[str
         and says(name, "min|minutes?|interval|quarter")
     ]
     main = [chosen] if chosen else [name for name in found if name not in parts]
-    for pattern in (_END, "utc|gmt"):
+    for pattern in (_END, UTC):
         main = [name for name in main if not says(name, pattern)] or main
     variety = {name: len(set(table.raw(name)[:5000])) for name in main}
     main = [name for name in main if 1.5 * variety[name] > max(variety.values())]
@@ -189,14 +215,16 @@ def _time_of_day(table: Table, names: list[str], date: Vector) -> tuple[Vector, 
     blank = np.array([is_missing(cell) for cell in cells])
     if blank.any():
         raise table.fault(name, blank[codes], "is not a time of day")
-    if not all(numbered) or any(
-        len(cell) == 3 and cell > "300" and cell.isdigit() for cell in cells
-    ):
+    if not all(numbered) or max(int(match[1]) for match in numbered if match) > 300:
+        cells = [cell.zfill(4) if all(numbered) else cell for cell in cells]  # 30 is 00:30
+        cells = [
+            _QUARTER.sub(lambda q: hhmm(60 * int(q[1]) + 15 * int(q[2]) - 75), c) for c in cells
+        ]
         clock, offset = read_clocks(table, name, codes, cells)
         periods = any(re.search(r"\d ?- ?\d", cell) for cell in cells) and np.isnan(offset).all()
         if periods and clock.min() == 60 and clock.max() >= DAY:
             clock = clock - 60
-        if says(name, "utc|gmt"):
+        if says(name, UTC):
             offset = np.nan_to_num(offset)
         return clock, offset, not periods and _marks_ends(name, clock)
 
@@ -217,7 +245,7 @@ def _time_of_day(table: Table, names: list[str], date: Vector) -> tuple[Vector, 
         part = read_numbers(table, names[1])[0]
         minutes = says(names[1], "min|minutes?")
         clock += part - part.min() if minutes else (part - part.min()) * 60 / (np.ptp(part) + 1)
-    return clock, np.full(len(table), 0 if says(name, "utc|gmt") else np.nan), False
+    return clock, np.full(len(table), 0 if says(name, UTC) else np.nan), False
 
 
 def _marks_ends(name: str, clock: Vector) -> bool:

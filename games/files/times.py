@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import pandas as pd
 
-from games.files.cells import DATE, WEEKDAY, is_date, is_missing, says
+from games.files.cells import DATE, UTC, WEEKDAY, is_date, is_missing, says
 from games.files.numbers import is_numeric, read_numbers
 from games.files.tables import Table
 from vilab.core.arrays import Indices, Mask, Vector
@@ -25,7 +25,7 @@ _CLOCK = re.compile(
     r"(?: (?:-|to|bis) \d.*)?",
     re.I,
 )
-_TIME_NAME = r"\w*(time|date|datum|zeit|stamp|epoch)\w*|ts|day|start|end|from|arrival|departure"
+_TIME_NAME = r"\w*(time|date|datum|zeit|stamp|epoch|hour)\w*|ts|day|mtu|period|interval|start|end|from|arrival|departure"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def read_stamps(table: Table, name: str, day_first: bool | None = None) -> Stamp
     rest_codes, clocks = pd.factorize(np.array(rests, dtype=object))
     date = _dates(table, name, day_codes[codes], list(days), day_first)
     clock, offset = read_clocks(table, name, rest_codes[codes], list(clocks))
-    if says(name, "utc|gmt") and not says(name, "local"):
+    if says(name, UTC) and not says(name, "local"):
         shift = re.search(r"(?:utc|gmt) ?([-+]\d\d?(?::\d\d)?)", name, re.I)
         offset = np.nan_to_num(offset, nan=_signed(shift[1]) if shift else 0)
     return Stamps(date, clock, offset)
@@ -158,7 +158,7 @@ def _counted_in(table: Table, name: str) -> tuple[float, float, float] | None:
         return None
     whole = np.median([float(re.split(r"\D", cell)[0] or 0) for cell in cells])
     if 30_000 < whole < 70_000:
-        return DAY, -25_569 * DAY, 0 if says(name, "utc|gmt") else np.nan
+        return DAY, -25_569 * DAY, 0 if says(name, UTC) else np.nan
     return next(((1 / (60 * k), 0, 0) for k in (1, 1e3) if 6e8 < whole / k < 4e9), None)
 
 

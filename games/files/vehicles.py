@@ -9,7 +9,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from games.files.cells import is_missing, is_total, is_value, listing, says, tidy
+from games.files.cells import UTC, is_missing, is_total, is_value, listing, says, tidy
 from games.files.fleet import Fleet, check_size, numbered
 from games.files.numbers import is_numeric, read_numbers
 from games.files.sessions import fleet_from_sessions
@@ -151,7 +151,7 @@ def _fullest_times(
     for fits in (has_dates, lambda t, name: any(map(is_value, t.sample(name)))):
         for names in (found, named):
             if fitting := [name for name in names if fits(table, name)]:
-                return [name for name in fitting if not says(name, "utc|gmt")] or fitting
+                return [name for name in fitting if not says(name, UTC)] or fitting
     return found
 
 
@@ -177,7 +177,9 @@ def _vehicle_rows(table: Table, roles: dict[str, str]) -> tuple[Table, list[str]
 def _names(table: Table, name: str | None) -> list[str]:
     if name is None:
         return [""] * len(table)
-    return [unicodedata.normalize("NFC", cell).strip() for cell in table.raw(name)]
+    return [
+        unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip() for cell in table.raw(name)
+    ]
 
 
 def _amounts(table: Table, name: str, role: str, decimal: str | None) -> Vector:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+import vilab as vl
 from games.files.fleet import Fleet
 from games.models.charging import ChargingGame, ev_charging
-from vilab.core.arrays import Array, as_number
+from vilab.core.arrays import Array, Vector, as_number
 from vilab.core.errors import ModelError
 
 MAX_UNKNOWNS = 10_000_000
@@ -57,15 +58,6 @@ class Market:
         hours, felt = 24 / slots, self.share * vehicles
         limits = fleet.limits(day_start, slots)
         energy = np.minimum(fleet.energy, limits.sum(axis=1))  # they differ by a rounding at most
-        line_limit = None
-        if self.site_limit is not None:
-            line_limit = np.full(slots, self.site_limit * hours)
-            most = np.minimum(limits.sum(axis=0), line_limit).sum()
-            if energy.sum() > most * (1 + 1e-9):
-                raise ModelError(
-                    f"a site limit of {self.site_limit:g} kW delivers at most {most:,.1f} kWh while"
-                    f" the vehicles are plugged in, and they need {energy.sum():,.1f} kWh"
-                )
         return ev_charging(
             base_slope=np.full(slots, self.tariff / (vehicles * hours)),
             base_price=np.zeros(slots),
@@ -74,6 +66,18 @@ class Market:
             max_power=limits,
             energy=energy,
             max_energy=energy,
-            line_limit=line_limit,
+            line_limit=None if self.site_limit is None else self.site_limit * hours,
             names=fleet.names,
         )
+
+
+def central_schedule(game: ChargingGame) -> Vector:
+    """A schedule of the lowest worst bill: the same game without the vehicles' own costs."""
+    bill_alone = vl.WorstCase(vl.Affine(vl.linalg.Zero(game.dim)), game.lift.costs, game.aggregate)
+    return vl.solve(vl.VI(bill_alone, game.vi.X)).x[: game.dim]
+
+
+def lowest_peak(fleet: Fleet, slots: int, day_start: float) -> float:
+    """The least site limit, in kW, under which every vehicle gets its energy."""
+    game = Market().game(np.eye(slots), fleet, day_start)  # a scenario's bill is one slot's load
+    return float(game.scenario_costs(central_schedule(game)).max()) * slots / 24

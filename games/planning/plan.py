@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 import theory
-import vilab as vl
 from games.files.fleet import Fleet
 from games.files.tables import FilePath
 from games.files.units import PriceUnit
 from games.models.charging import ChargingGame
 from games.planning import record, wording
-from games.planning.market import Market
+from games.planning.market import Market, central_schedule
 from vilab.core.arrays import Array, Vector
 
 
@@ -118,7 +117,9 @@ class Plan:
         schedules = {
             "on arrival": self.on_arrival,
             "this plan": self.schedule.to_numpy(),
-            "central planner": _central(self.game.subset(kept)).reshape(self.schedule.shape),
+            "central planner": central_schedule(self.game.subset(kept)).reshape(
+                self.schedule.shape
+            ),
         }
         rows = {}
         for name, schedule in schedules.items():
@@ -142,9 +143,3 @@ class Plan:
 
     def __repr__(self) -> str:
         return wording.summary(self)
-
-
-def _central(game: ChargingGame) -> Vector:
-    """A schedule of the lowest worst bill: the same game without the vehicles' own costs."""
-    bill_alone = vl.WorstCase(vl.Affine(vl.linalg.Zero(game.dim)), game.lift.costs, game.aggregate)
-    return vl.solve(vl.VI(bill_alone, game.vi.X)).x[: game.dim]

@@ -1,7 +1,8 @@
 """Making a plan: schedule, certify, and hold the result against later days."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,10 @@ from games.files.fleet import Fleet, check_size
 from games.files.times import hhmm
 from games.files.units import PriceUnit
 from games.models.charging import ChargingGame, ev_charging, paper_arrays
-from games.planning.market import Market
+from games.planning.market import Market, lowest_peak
 from games.planning.plan import Plan
 from vilab.core.arrays import as_count, as_floats, as_number
-from vilab.core.errors import ModelError
+from vilab.core.errors import ModelError, SolveError
 
 PLANNED_SHARE = 0.8
 MOST_ROUNDS = 60
@@ -72,11 +73,13 @@ def plan_charging(
     if unit is not None and not PriceUnit.read(unit).energy:
         raise ModelError(f"the unit is {unit!r}; write it like EUR/MWh, GBP/kWh or ct/kWh")
     price_unit = PriceUnit.read(unit or "", prices.attrs.get("unit", ""))
-    game = market.game(prices.to_numpy() * price_unit.per_kwh, fleet, day_start)
+    per_kwh = prices.to_numpy() * price_unit.per_kwh
 
     progress("Planning")
-    planned = game.subset(np.arange(max(1, int(round(PLANNED_SHARE * len(prices), 6)))))
-    certificate, curve = _certify(planned, beta, risk)
+    with _explaining_the_limit(market, fleet, prices.shape[1], day_start):
+        game = market.game(per_kwh, fleet, day_start)
+        planned = game.subset(np.arange(max(1, int(round(PLANNED_SHARE * len(prices), 6)))))
+        certificate, curve = _certify(planned, beta, risk)
     backtest = theory.backtest(game, share=PLANNED_SHARE, certificate=certificate)
     windows = daily = None
     if len(prices) > 1:
@@ -153,6 +156,23 @@ def _certify(
     rounds = max(int((theory.risk_bound(sizes, game.samples, beta) <= risk).sum()) - 1, 0)
     curve = theory.tradeoff(game, beta, rounds, until=risk)
     return curve.cheapest(risk) or curve.certificates[0], curve
+
+
+@contextmanager
+def _explaining_the_limit(
+    market: Market, fleet: Fleet, slots: int, day_start: float
+) -> Iterator[None]:
+    """If planning fails because the site limit starves the fleet, say which limit would do."""
+    try:
+        yield
+    except (ModelError, SolveError):
+        limit = market.site_limit
+        if limit is None or limit >= (least := lowest_peak(fleet, slots, day_start)):
+            raise
+        raise ModelError(
+            f"under a site limit of {limit:g} kW the vehicles cannot all get their energy while"
+            f" they are plugged in; they need {np.ceil(100 * least) / 100:,.2f} kW at least"
+        ) from None
 
 
 def _checked_risk(risk: float | None) -> float | None:

@@ -64,8 +64,8 @@ def guarantee(plan: "Plan") -> str:
         return (
             f"No guarantee is given. The planned days cap the bill at {cap} a day with a risk of"
             f" at most {risk}, but the latest days contradict that: the bill was above the cap on"
-            f" {_share(len(plan.backtest.exceeded), len(plan.backtest.tested))}. Prices have"
-            " shifted, so the days are not independent draws. The schedule can still be used;"
+            f" {_share(len(plan.backtest.exceeded), len(plan.backtest.tested))}. The days do not"
+            " behave like independent draws, as when prices shift. The schedule can still be used;"
             " budget with the day-by-day cap."
         )
     if plan.epsilon is None:
@@ -77,7 +77,8 @@ def guarantee(plan: "Plan") -> str:
         return (
             f"The fleet's uncertain bill is capped at {cap}, which is"
             f" {money(plan, plan.cap * plan.share, up=True)} for each vehicle. With confidence"
-            f" {confidence(plan.beta)}, the risk that a fresh scenario costs more is at most {risk}."
+            f" {confidence(plan.beta)}, the risk that a fresh scenario costs more is at most"
+            f" {risk}."
         )
     return (
         f"The fleet's bill is capped at {cap} a day. With confidence {confidence(plan.beta)}, the"
@@ -105,8 +106,8 @@ def target(plan: "Plan") -> str:
         max(plan.risk, 1e-6), plan.certificate.beta, plan.certificate.size, "compression"
     )
     return (
-        f"The target risk of {percent(plan.risk)} is out of reach: it takes about {needed:,} planned"
-        f" {noun(plan)}s or more, and there are {plan.certificate.samples:,}."
+        f"The target risk of {percent(plan.risk)} is out of reach: it takes about {needed:,}"
+        f" planned {noun(plan)}s or more, and there are {plan.certificate.samples:,}."
     )
 
 
@@ -123,6 +124,8 @@ def checks(plan: "Plan") -> dict[str, str]:
             else "The certificate is not contradicted; it holds if future days are independent"
             " draws like these."
         )
+        if plan.certificate.epsilon >= 1:
+            verdict = "There is no certificate to contradict."
         said["Backtest"] = (
             f"From {plan.days[test.tested[0]]} to {plan.days[-1]}, which the plan has not seen, the"
             f" bill was above the cap on {_share(len(test.exceeded), len(test.tested))}. {verdict}"
@@ -162,9 +165,9 @@ def inputs(plan: "Plan") -> list[str]:
     about, notes = plan.prices.attrs, []
     if "column" in about:
         notes.append(f"Prices are from the column {about['column']!r}, in {plan.unit}.")
-    if about.get("clock") == "UTC":
-        notes.append("Days and slots are in UTC; --timezone moves them to a local clock.")
-    elif about.get("clock") == "local" and about.get("options", {}).get("timezone"):
+    if about.get("clock", "local") != "local":
+        notes.append(f"Times are in {about['clock']}.")
+    elif about.get("options", {}).get("timezone"):
         notes.append("The times of the prices carry no offset, so they are taken as written.")
     if left_out := about.get("left_out"):
         reasons = {"clock change": "with a clock change", "incomplete": "with missing prices"}
