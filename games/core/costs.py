@@ -9,11 +9,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from games.core.layout import Layout
-from games.core.slicing import block_of
+from games.core.slicing import block_of, generic_point, put
 from vilab.core.arrays import Vector
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
-from vilab.linalg import Matrix, add, as_matrix
+from vilab.linalg import LowRank, Matrix, add, as_matrix
 from vilab.operators import Affine, Operator
 from vilab.sets import Set
 
@@ -36,6 +36,10 @@ class Costs:
         """f_i(v_i, x_−i) for each i: what each player pays by moving to v alone."""
         raise self._unknown()
 
+    def deviation(self, x: Vector, player: int, v: Vector) -> float:
+        """f_i(v, x_−i) for one player."""
+        return float(self.deviations(x, put(x, self.layout.span(player), v))[player])
+
     def values(self, x: Vector) -> Vector:
         """f_i(x) for each i."""
         return self.deviations(x, x)
@@ -54,10 +58,15 @@ class Costs:
             return Verdict("proved", proof=("the pseudo-gradient is monotone",), claim=CONVEX)
         return Verdict("unknown", proof=(f"no rule covers {self.F!r}",), claim=CONVEX)
 
-    def dependence(self, X: Set) -> sp.csr_array:
-        """Nonzero at (k, l) if entry k of F depends on variable l. By default, at sampled points."""
-        jacobians = (as_matrix(self.F.jacobian(x)).tosparse() for x in X.sample(3, seed=0))
-        return sum(abs(jacobian) for jacobian in jacobians)
+    def links(self, X: Set) -> sp.csr_array:
+        """Nonzero at (i, j) if player i's gradient depends on j; by default, at sampled points."""
+        total = sp.csr_array((self.layout.count,) * 2)
+        for seed in range(1 if self.F.is_affine else 3):
+            J = as_matrix(self.F.jacobian(generic_point(X, seed)))
+            if isinstance(J, LowRank):
+                self.layout.meeting(J.ports.tosparse())  # refuses what would not fit in memory
+            total += self.layout.by_player(self.layout.by_player(J.tosparse()).T).T
+        return total
 
     def with_parameters(self, values: Mapping[Any, Any]) -> "Costs":
         """The same costs, where `values` has a value for each parameter."""
@@ -87,6 +96,10 @@ class BilinearCosts(Costs):
     def deviations(self, x: Vector, v: Vector) -> Vector:
         return self.layout.totals(v * (self._others(x) + self.own.matvec(v) / 2))
 
+    def deviation(self, x: Vector, player: int, v: Vector) -> float:
+        at = self.layout.span(player)
+        return float(v @ (self._others(x)[at] + block_of(self.own, at).matvec(v) / 2))
+
     def unilateral(self, x: Vector, player: int | None = None) -> Operator:
         if player is None:
             return Affine(self.own, self._others(x))
@@ -106,6 +119,3 @@ class BilinearCosts(Costs):
     def convexity(self, X: Set) -> Verdict:
         verdict = self._curvature.monotonicity(X)
         return Verdict(verdict.status, proof=verdict.proof, witness=verdict.witness, claim=CONVEX)
-
-    def dependence(self, X: Set) -> sp.csr_array:
-        return as_matrix(self.F.jacobian(np.zeros(self.F.dim))).tosparse()

@@ -81,7 +81,7 @@ class Equilibrium:
 
     @property
     def is_nash(self) -> bool | None:
-        """True if the solve converged and each cost is known to be convex; else None, for unknown."""
+        """True if the solve converged and the costs are known to be convex; else None."""
         return True if self.converged and self.game.convexity.status == "proved" else None
 
     def costs(self) -> Vector:
@@ -94,15 +94,13 @@ class Equilibrium:
 
     def regret(self) -> Vector:
         """What each player could gain by deviating alone; see `Game.regret`."""
-        from games.core.responses import Responses
-
-        return Responses(self.game, self.x, self if self.converged else None).regret()
+        return self.game.regret(self)
 
     def price_of_anarchy(self) -> float:
         """The sum of the costs here over its least value; for gains, the best over that here."""
-        from games.core.welfare import ratio
+        from games.core.welfare import price_of_anarchy
 
-        return ratio(float(self.costs().sum()), self.game.social_optimum())
+        return price_of_anarchy(float(self.costs().sum()), self.game.social_optimum().cost)
 
     def sensitivity(self, parameter: Any, at: float | None = None) -> Array:
         """The derivative of x with respect to a parameter, by one more KKT solve.
@@ -129,9 +127,11 @@ class Equilibrium:
         if not self.converged:
             kind = f"no equilibrium ({self.status})"
         elif self.is_nash:
-            kind = "Nash equilibrium" if self.game.shared is None else "variational equilibrium"
+            kind = (
+                "variational " * (self.game.shared is not None) + f"{self.game.concept} equilibrium"
+            )
             kind += " (convexity declared)" * self.game.convexity.declared
-        elif self.is_nash is None:
+        else:
             kind = "stationary point (the costs are not shown to be convex)"
         x = np.array2string(self.x, precision=6, threshold=12, separator=", ")
         worst = f", worst_cost={self.worst_cost:.6g}" if hasattr(self, "worst_cost") else ""

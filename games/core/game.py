@@ -10,6 +10,9 @@ import numpy as np
 from games.core.costs import Costs
 from games.core.equilibrium import Equilibrium
 from games.core.layout import Layout
+from games.core.responses import Responses
+from games.core.slicing import generic_point, require_product
+from games.core.welfare import Optimum, social_optimum
 from vilab.core.arrays import Vector, as_floats, as_vector
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
@@ -47,6 +50,7 @@ class Game:
     """
 
     aggregate: Any = None  # the matrix through which the players meet, if there is one
+    concept = "Nash"
 
     def __init__(
         self,
@@ -63,6 +67,7 @@ class Game:
             if given.dim != self.dim:
                 sizes = f"{given.dim} variables, but the players have {self.dim} in all"
                 raise ModelError(f"the {name} set has {sizes}")
+        require_product(feasible, self.layout)
         self.feasible = feasible
         self.shared = None if shared is None else shared.named("shared")
         self.X = feasible if self.shared is None else feasible & self.shared
@@ -127,6 +132,7 @@ class Game:
 
     def point(self, x: Any, name: str = "x") -> Vector:
         """A checked, flat copy of x, which may also be given as one strategy for each player."""
+        x = getattr(x, "x", x)
         if isinstance(x, list | tuple) and x and not self.layout.width:
             x = np.concatenate([as_floats(part, name).ravel() for part in x])
         array = as_floats(x, name, copy=False)
@@ -139,45 +145,63 @@ class Game:
 
     def best_response(self, x: Any, player: int) -> Vector:
         """What the player with this index would choose, if the others stay at x."""
-        from games.core.responses import Responses
-
-        return Responses(self, x).of(player)[0]
+        return self._responses(x).of(player)[0]
 
     def best_responses(self, x: Any) -> Any:
         """Every player's best response to x, laid out like an equilibrium's strategies."""
-        from games.core.responses import Responses
-
-        return self.layout.split(Responses(self, x).of_all())
+        return self.layout.split(self._responses(x).of_all())
 
     def regret(self, x: Any) -> Vector:
         """What each player could gain by leaving the feasible point x alone.
 
         If `convexity` is not proved, it is the most that a search from several starts finds.
         """
-        from games.core.responses import Responses
+        return self._responses(x).regret()
 
-        return Responses(self, x).regret()
+    def _responses(self, x: Any) -> Responses:
+        return Responses(self, x)
 
-    def social_optimum(self) -> Any:
+    def social_optimum(self) -> Optimum:
         """The feasible point at which the sum of the players' costs is least."""
-        from games.core.welfare import social_optimum
+        return social_optimum(self, self._planner(self.model.social()))
 
-        return social_optimum(self)
+    def _planner(self, gradient: Operator) -> VI:
+        """The optimality conditions of the social cost, given the gradient of Σ f_i."""
+        return VI(gradient, self.X)
 
     def interaction_graph(self) -> Any:
         """A NetworkX digraph of the players, with an edge j → i if j bears on i's choice."""
-        from games.core.interactions import interaction_graph
+        import networkx as nx
 
-        return interaction_graph(self)
+        links, names = self._links().tocoo(), self.layout.names
+        graph = nx.DiGraph()
+        graph.add_nodes_from(names)
+        pairs = zip(links.col.tolist(), links.row.tolist(), links.data, strict=True)
+        graph.add_edges_from((names[j], names[i]) for j, i, link in pairs if link and i != j)
+        return graph
+
+    def _links(self) -> Any:
+        """Nonzero at (i, j) if j enters i's gradient, or the two share a constraint."""
+        links = self.model.links(self.X)
+        if self.shared is not None and self.shared.constraints is None:
+            return links + self.layout.meeting(np.ones((1, self.dim)))
+        if self.shared is not None:
+            rows = self.shared.bounds().magnitudes(generic_point(self.X))
+            return links + self.layout.meeting(rows.tosparse())
+        return links
 
     def with_parameters(self, values: Mapping[Any, Any]) -> Self:
         """The same game with new values for some of its parameters."""
-        for key in values.keys() - self.parameters.keys():
-            known = ", ".join(map(repr, self.parameters)) or "none"
-            raise ModelError(f"{key!r} is not a parameter of this game, which has: {known}")
+        self.require_parameters(values)
         twin = self._twin("convexity")
         twin.model = self.model.with_parameters({**self.parameters, **values})
         return twin
+
+    def require_parameters(self, keys: Any) -> None:
+        """Refuse a key that is not a parameter of this game."""
+        for key in set(keys) - self.parameters.keys():
+            known = ", ".join(map(repr, self.parameters)) or "none"
+            raise ModelError(f"{key!r} is not a parameter of this game, which has: {known}")
 
     def with_worst_case(
         self, costs: ScenarioCosts, aggregate: Any = None, *, convex: bool = False

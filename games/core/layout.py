@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from vilab.core.arrays import Array, Indices, Vector, as_count
 from vilab.core.errors import ModelError
 
+MOST_LINKS = 10_000_000
+
 
 class Layout:
     """Players, one after another. `width` is their common size, or None if they differ.
@@ -66,6 +68,17 @@ class Layout:
     def spread(self, values: Vector) -> sp.csc_array:
         """The matrix whose column i holds player i's entries, and zeros for the others'."""
         return sp.csc_array((values, np.arange(self.dim), self.cuts), (self.dim, self.count))
+
+    def by_player(self, matrix: Any) -> sp.csr_array:
+        """The magnitudes in each row of a matrix over the variables, summed for each player."""
+        return abs(sp.csr_array(matrix)) @ self.spread(np.ones(self.dim))
+
+    def meeting(self, rows: Any) -> sp.csr_array:
+        """Nonzero at (i, j) if one of these rows holds variables of both players."""
+        present = self.by_player(rows)
+        if np.square(np.diff(present.indptr), dtype=float).max(initial=0) > MOST_LINKS:
+            raise ModelError(f"thousands of players all meet: that is over {MOST_LINKS:,} edges")
+        return present.T @ present
 
     def label(self, player: int) -> str:
         return f"player {self.names[player]}"

@@ -4,10 +4,42 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from games.core.layout import Layout
 from vilab.core.arrays import Vector
-from vilab.linalg import Batch, Dense, Diagonal, Matrix, Summation
+from vilab.core.differences import inward
+from vilab.core.errors import ModelError
+from vilab.linalg import Batch, Dense, Diagonal, Matrix, Stack, Summation
 from vilab.newton.constraints import Constraints, Curve, Rows
-from vilab.sets import Product, Projection, Set
+from vilab.sets import Box, Product, Projection, Set
+
+
+def generic_point(X: Set, seed: int = 0) -> Vector:
+    """A point inside the bounds of X at which nothing vanishes by chance."""
+    box = X.bounds()
+    shares = np.random.default_rng(seed).uniform(0.05, 0.45, X.dim)
+    step = shares * np.where(box.extent < np.inf, box.extent, np.abs(box.center) + 1)
+    return inward(box.center, step, box.lower, box.upper)
+
+
+def require_product(X: Set, layout: Layout) -> None:
+    """Refuse a row that ties two players together, since that constraint is shared."""
+    if isinstance(X, Product) and [factor.dim for factor in X.factors] == layout.sizes.tolist():
+        return
+    for group in X.bounds().rows:
+        body, width = group.body, layout.width
+        if not isinstance(body, Matrix):
+            body = body.gradients(generic_point(X)[group.columns])
+        if isinstance(body, Batch) and width and not (width % body.width or group.start % width):
+            continue
+        present = layout.by_player(Stack([(group.start, body)], X.dim).tosparse())
+        for row in np.flatnonzero(np.diff(present.indptr) > 1)[:1]:
+            one, other = map(layout.label, sorted(present[[row]].indices)[:2])
+            raise ModelError(f"a row of the feasible set ties {one} to {other}; pass it as shared=")
+
+
+def put(x: Vector, at: slice, v: Vector) -> Vector:
+    """A copy of x with v in the place of x[at]."""
+    return np.concatenate([x[: at.start], v, x[at.stop :]])
 
 
 def columns_of(matrix: Matrix, at: slice) -> tuple[slice, Dense]:
@@ -46,17 +78,14 @@ class _Section:
     def dim(self) -> int:
         return self.at.stop - self.at.start
 
-    def _whole(self, v: Vector) -> Vector:
-        return np.concatenate([self.x[: self.at.start], v, self.x[self.at.stop :]])
-
     def values(self, v: Vector) -> Vector:
-        return self.curve.values(self._whole(v))
+        return self.curve.values(put(self.x, self.at, v))
 
     def gradients(self, v: Vector) -> Matrix:
-        return Dense(self.curve.gradients(self._whole(v)).tosparse()[:, self.at].toarray())
+        return Dense(self.curve.gradients(put(self.x, self.at, v)).tosparse()[:, self.at].toarray())
 
     def hessian(self, v: Vector, weights: Vector) -> Matrix:
-        return block_of(self.curve.hessian(self._whole(v), weights), self.at)
+        return block_of(self.curve.hessian(put(self.x, self.at, v), weights), self.at)
 
 
 class Sections:
@@ -102,5 +131,5 @@ class Sections:
         return Rows(group.name, Dense(body.array[seen]), lower[seen], upper[seen], start)
 
     def _project(self, v: Vector, at: slice) -> Vector:
-        """Right for a product of the players' sets, which projects each player apart."""
-        return self.X.project(np.concatenate([self.x[: at.start], v, self.x[at.stop :]]))[at]
+        others = Box(put(self.x, at, np.full(len(v), -np.inf)), put(self.x, at, v + np.inf))
+        return (self.X & others).project(put(self.x, at, v))[at]

@@ -10,13 +10,15 @@ import numpy as np
 from games.core.costs import CONVEX
 from games.core.equilibrium import Equilibrium
 from games.core.game import Game
+from games.core.slicing import generic_point
+from games.scenario.responses import ScenarioResponses
 from games.scenario.weights import least_weights
 from theory.protocol import Premises
 from vilab.core.arrays import Indices, Mask, Vector, as_floats, largest
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
 from vilab.driver import VI, Solution
-from vilab.operators import ScenarioCosts, WorstCase
+from vilab.operators import Operator, QuadraticCosts, ScenarioCosts, WorstCase
 from vilab.sets import Product, Simplex
 from vilab.solving import solve
 
@@ -57,6 +59,8 @@ class WorstCaseGame(Game):
     ) -> None:
         if isinstance(game, WorstCaseGame):
             raise ModelError("this game has its scenarios already; add the costs up in one g")
+        if game.concept != "Nash":
+            raise ModelError("the worst case is added to Nash games only; pass wardrop=False")
         self.model, self.layout = game.model, game.layout
         self.feasible, self.shared, self.X = game.feasible, game.shared, game.X
         self.lift = WorstCase(game.F, costs, aggregate)
@@ -85,12 +89,10 @@ class WorstCaseGame(Game):
             if own.status == convex.status == "proved":
                 declared = own.declared or convex.declared
                 return replace(own, proof=own.proof + convex.proof, declared=declared)
-        if own.status == "refuted" and self._is_linear():
+        costs = self.lift.costs
+        if own.status == "refuted" and isinstance(costs, QuadraticCosts) and costs.slopes is None:
             return own
         return Verdict("unknown", proof=own.proof + of_g[0].proof, claim=CONVEX)
-
-    def _is_linear(self) -> bool:
-        return getattr(self.lift.costs, "slopes", ...) is None
 
     @property
     def is_unique(self) -> bool:
@@ -133,9 +135,24 @@ class WorstCaseGame(Game):
     def costs(self, x: Any) -> Vector:
         return super().costs(x) + self.scenario_costs(x).max()
 
+    def _responses(self, x: Any) -> ScenarioResponses:
+        return ScenarioResponses(self, x)
+
+    def _planner(self, gradient: Operator) -> VI:
+        return VI(
+            WorstCase(gradient / self.layout.count, self.lift.costs, self.aggregate), self.vi.X
+        )
+
+    def _links(self) -> Any:
+        """All whom g sees meet in the maximum."""
+        s = self.aggregate.matvec(generic_point(self.X))
+        felt = np.abs(self.lift.costs.gradients(s)).max(axis=0)
+        seen = self.aggregate.entrywise(np.abs).rmatvec(felt)
+        return super()._links() + self.layout.meeting(seen[None])
+
     def scenario_costs(self, decision: Any) -> Vector:
         """g(x, θ_m) for each scenario, at an equilibrium of any scenarios or at a point x."""
-        x = self.point(getattr(decision, "x", decision))
+        x = self.point(decision)
         return self.lift.costs.values(self.aggregate.matvec(x))
 
     def tie_tolerance(self, decision: Any) -> float:
@@ -196,11 +213,18 @@ class WorstCaseGame(Game):
         x = as_floats(decision.x, "x", copy=False)
         own, length = self.F.apply(x), largest(x) or min(largest(self.X.bounds().extent), 1.0)
         swing = largest(self.F.apply(self.X.bounds().clip(x * (1 - 1e-4))) - own) * 1e4
-        stays = np.empty(self.samples, dtype=bool)
-        for m, gradient in enumerate(self.lift.costs.gradients(self.aggregate.matvec(x))):
-            push = self.aggregate.rmatvec(gradient)
-            step = length / (max(largest(own), largest(push), swing) or 1.0)
-            stays[m] = largest(self.X.project(x - step * (own + push)) - x) <= 10 * TIE * length
+        S, tolerance = self.aggregate, 10 * TIE * length
+        G = self.lift.costs.gradients(S.matvec(x))
+        gain = largest(S.entrywise(np.abs).rmatvec(np.ones(S.shape[0])))
+        steps = length / np.maximum(gain * np.abs(G).max(axis=1), max(largest(own), swing, 1e-300))
+        stays = np.ones(self.samples, dtype=bool)
+        for m in range(self.samples):
+            if stays[m]:
+                move = self.X.project(x - steps[m] * (own + S.rmatvec(G[m]))) - x
+                stays[m] = largest(move) <= tolerance
+                if not stays[m]:  # a feasible move: every scenario in which it clearly pays fails
+                    saving = -steps[m:] * (own @ move + G[m:] @ S.matvec(move))
+                    stays[m:] &= saving <= tolerance * (np.abs(move).sum() + 1e-6 * length * len(x))
         return stays
 
     def __repr__(self) -> str:

@@ -51,7 +51,7 @@ def _select(
     pinned = _pinned(X, x, S, basis, accuracy)
     if pinned.shape[1] == len(G) - 1:
         return None
-    # With orthonormal rows the equalities alone are met by a product, and mostly that is the answer.
+    # With orthonormal rows a product meets the equalities, and mostly that is the answer.
     rows = np.linalg.qr(np.column_stack([np.ones(len(G)), effects @ pinned]))[0].T
     levels = rows @ start
     y, cuts, bounds = levels @ rows, np.empty((0, len(G))), np.empty(0)

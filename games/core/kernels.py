@@ -1,0 +1,53 @@
+"""SymPy expressions evaluated over arrays of players or scenarios. This module imports SymPy."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import sympy
+from sympy.printing.numpy import SciPyPrinter
+
+from vilab.core.compile import as_expressions, as_symbols, symbols_in
+from vilab.core.errors import ModelError
+
+
+def compile_arrays(
+    expressions: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol]
+) -> Callable[[Sequence[Any]], list[Any]]:
+    """The function from an array for each symbol to a list of arrays or numbers."""
+    plain = {symbol: sympy.Symbol(f"v{i}") for i, symbol in enumerate(symbols)}
+    digits = {n: sympy.Float(n, 17) for e in expressions for n in e.atoms(sympy.Float)}
+    body = [e.xreplace(plain | digits) for e in expressions]
+    printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "order": "none"})
+    return sympy.lambdify([list(plain.values())], body, [{}], printer, docstring_limit=0)
+
+
+def one_expression(value: Any, name: str) -> sympy.Expr:
+    """Return `value` as one expression, which may come as a 1 × 1 matrix."""
+    expressions = as_expressions(value, name)
+    if len(expressions) != 1:
+        raise ModelError(f"{name} has {len(expressions)} entries; it must be one expression")
+    return expressions[0]
+
+
+def parameter_symbols(parameters: Mapping[Any, Any] | None, taken: Iterable[Any]) -> dict[Any, Any]:
+    """A copy of `parameters`, whose keys are checked to be symbols that are not `taken`."""
+    if not parameters:
+        return {}
+    if not isinstance(parameters, Mapping):
+        raise ModelError("parameters must be a mapping, {symbol: value}")
+    for symbol in set(as_symbols(list(parameters), "the keys of parameters")) & set(taken):
+        raise ModelError(f"{symbol} is a variable, so it cannot also be a parameter")
+    return dict(parameters)
+
+
+def require_known(expression: sympy.Expr, known: set[Any], where: str, remedy: str) -> None:
+    """Refuse a symbol that is not `known`."""
+    if loose := sorted(symbols_in(expression) - known, key=str):
+        names = ", ".join(map(str, loose))
+        if twins := sorted({str(s) for s in loose} & {str(s) for s in known}):
+            remedy = (
+                f"two different symbols are called {twins[0]}; make it once, with its assumptions"
+            )
+        raise ModelError(
+            f"{where} has {names}, which no player owns and which has no value; {remedy}"
+        )

@@ -1,0 +1,129 @@
+"""The derivative of an equilibrium with respect to a parameter.
+
+While the same limits are reached, the KKT conditions are equations, and the implicit function
+theorem gives the derivative by one solve with Newton's own matrix (Fiacco, 1976; Tobin, 1986).
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from games.core.equilibrium import Equilibrium
+from games.core.limits import reached
+from vilab.core.arrays import Array, Vector, as_number, largest
+from vilab.core.errors import ModelError
+from vilab.driver import VI
+from vilab.driver.system import system_of
+from vilab.newton.multipliers import recover
+from vilab.newton.residual import scatter
+from vilab.newton.units import measure
+
+STEP = 1e-5  # of the central difference in the parameter, relative to its size
+NEAR = 1e-9  # a limit is reached, or a multiplier vanishes, within this share of its unit
+SLIP = 1e-6  # a rate of change counts as zero below this share of the largest
+
+
+def sensitivity(equilibrium: Equilibrium, parameter: Any, at: float | None) -> Array:
+    """See `Equilibrium.sensitivity`."""
+    if not equilibrium.converged:
+        raise ModelError(f"the solve ended as {equilibrium.status}, so there is no equilibrium")
+    linear = _Linearization(equilibrium)
+    several = isinstance(parameter, list | tuple)
+    columns = [
+        linear.derivative(*_family(equilibrium.game, each, at))[: equilibrium.game.dim]
+        for each in (parameter if several else [parameter])
+    ]
+    return np.column_stack(columns) if several else columns[0]
+
+
+def _family(game: Any, parameter: Any, at: float | None) -> tuple[Callable[[float], Any], float]:
+    """The game as a function of a shift in the parameter, and the shift to take."""
+    if callable(parameter) and not hasattr(parameter, "free_symbols"):
+        if at is None:
+            raise ModelError("say from which number the callable builds this game, with at=")
+        value = as_number(at, "at")
+        return lambda shift: parameter(value + shift), STEP * (abs(value) or 1.0)
+    game.require_parameters([parameter])
+    values = np.asarray(game.parameters[parameter], dtype=float)
+    step = STEP * (largest(values) or 1.0)
+    return lambda shift: game.with_parameters({parameter: (values + shift)[()]}), step
+
+
+class _Linearization:
+    """The KKT conditions at an equilibrium, with the limits that it has reached as equations."""
+
+    def __init__(self, equilibrium: Equilibrium) -> None:
+        solution, system = equilibrium.solution, system_of(equilibrium.game.vi)
+        box, self.z, self.dim = system.constraints, solution.x, equilibrium.game.dim
+        z, n, rows = self.z, len(self.z), solution.row_multipliers
+        self.multipliers = recover(box, z, solution.value) if rows is None else rows
+        self.J, self.A = system.linearize(z, self.multipliers), box.gradients(z)
+        self.units = units = measure(box, z, solution.value, self.J)
+        near = max(NEAR, 10 * solution.residual)
+        self.low, self.high = reached(box, z, near)
+        self.held = self.low | self.high
+        push = system.push(solution.value, self.A, self.multipliers) / units.stiffness
+        self.weak = (self.low ^ self.high) & (np.abs(push) <= near * units.length)
+        floor = units.floor(1e-10)
+        theta = np.where(self.held[:n], np.inf, floor[:n])
+        delta = np.where(self.held[n:], floor[n:], np.inf)
+        self._solve = units.kkt.factor(self.J, theta, self.A, delta)
+        self._check_isolated()
+
+    def _refined(self, dx: Vector, force: Vector, rows: Vector) -> tuple[Vector, Vector, float]:
+        """Solve J dx + Aᵀdλ = force where free and A dx = rows where held, from the held dx.
+
+        Also returns the last correction, which stays large if the equations contradict each other.
+        """
+        dy, lengths = np.zeros(len(rows)), self.units.length
+        for _ in range(6):
+            rest = force - self.A.add_rmatvec(dy, self.J.matvec(dx))
+            ex, ey = self._solve(rest, rows - self.A.matvec(dx))
+            dx, dy = dx + ex, dy + ey
+        left = np.concatenate([rest / self.units.stiffness[: len(dx)], rows - self.A.matvec(dx)])
+        open_ = np.concatenate([~self.held[: len(dx)], self.held[len(dx) :]])
+        return dx, dy, largest((left / lengths)[open_])
+
+    def _check_isolated(self) -> None:
+        """A move of x that the equations cannot see would not be recovered from its effects."""
+        n, length = len(self.z), self.units.length[: len(self.z)]
+        move = np.where(self.held[:n], 0, scatter(n) * length)
+        found = self._refined(np.zeros(n), self.J.matvec(move), self.A.matvec(move))[0]
+        if not largest(((found - move) / length)[: self.dim]) <= 1e-4:
+            raise ModelError(
+                "the equilibrium has no derivative: its KKT matrix is singular, as it is where "
+                "other equilibria lie arbitrarily near"
+            )
+
+    def _conditions(self, problem: VI) -> Array:
+        """The forces at z, and how far each variable and row is above its two limits."""
+        box = problem.X.bounds()
+        if len(box.limits[0]) != len(self.held) or problem.dim != len(self.z):
+            raise ModelError("the parameter must not change the number of variables or of rows")
+        force = box.gradients(self.z).add_rmatvec(self.multipliers, problem.F(self.z).copy())
+        values = np.concatenate([self.z, box.values(self.z)])
+        above = [
+            np.where(at, values - limit, 0)
+            for at, limit in zip((self.low, self.high), box.limits, strict=True)
+        ]
+        return np.array([np.concatenate([force, 0 * self.multipliers]), *above])
+
+    def derivative(self, family: Callable[[float], Any], step: float) -> Vector:
+        n, units = len(self.z), self.units
+        ahead, behind = (self._conditions(family(shift).vi) for shift in (step, -step))
+        force, low, high = (behind - ahead) / (2 * step)
+        moves = np.where(self.low, low, high)
+        dx, dy, left = self._refined(moves[:n], force[:n], moves[n:])
+        push = np.concatenate([self.A.add_rmatvec(dy, self.J.matvec(dx)) - force[:n], dy])
+        size = largest((np.abs(force) / units.stiffness + np.abs(moves)) / units.length)
+        # A limit that is reached without force stays so in both directions only if it gains none.
+        kink = largest((push / units.stiffness / units.length)[self.weak])
+        parting = largest(((low - high) / units.length)[self.low & self.high])
+        if not max(left, kink, parting) <= SLIP * size + 1e-14 / step or not np.isfinite(dx.sum()):
+            raise ModelError(
+                "the equilibrium has no derivative in this parameter: it is degenerate. "
+                "A constraint is reached with a zero multiplier, or more are reached than can stay "
+                "so, and the two one-sided derivatives may differ"
+            )
+        return dx

@@ -1,0 +1,1 @@
+"""Games written player by player: from SymPy costs, callables or matrices."""

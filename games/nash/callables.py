@@ -1,0 +1,103 @@
+"""Players' costs as Python callables."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from games.core.costs import CONVEX, Costs
+from games.core.layout import Layout
+from games.core.slicing import generic_point, put
+from games.nash.game import Player
+from games.nash.slopes import slopes
+from vilab.core.arrays import Vector, largest
+from vilab.core.errors import ModelError
+from vilab.core.verdict import Verdict
+from vilab.newton.constraints import Constraints
+from vilab.operators import Block, Function, Operator
+from vilab.sets import Set
+
+
+class CallableCosts(Costs):
+    """The costs of `players`, differentiated numerically within the bounds `box`."""
+
+    def __init__(
+        self,
+        players: Sequence[Player],
+        layout: Layout,
+        box: Constraints,
+        parameters: Mapping[Any, Any],
+    ) -> None:
+        for key in parameters:
+            if not isinstance(key, str):
+                raise ModelError(
+                    f"callables take their parameters by keyword, so {key!r} must be text"
+                )
+        self.players, self.box, self.parameters = players, box, dict(parameters)
+        self._everyone = range(layout.count)
+        super().__init__(Function(self._pseudo_gradient, layout.dim), layout)
+
+    def _cost(self, player: int, x: Vector) -> float:
+        value = np.asarray(self.players[player].cost(x, **self.parameters))
+        if value.size != 1 or value.dtype.kind not in "fiu":
+            raise ModelError(
+                f"the cost of {self.layout.label(player)} gave {value!r}, not a number"
+            )
+        return float(value.item())
+
+    def _gradient(self, player: int, x: Vector) -> Vector:
+        at, given = self.layout.span(player), self.players[player].gradient
+        if given is None:
+            return slopes(partial(self._cost, player), x, self.box, at)
+        value = np.array(given(x.copy(), **self.parameters), dtype=float, ndmin=1)
+        if value.shape != x[at].shape:
+            shapes = f"shape {value.shape}, but the player has {len(x[at])} variables"
+            raise ModelError(f"the gradient of {self.layout.label(player)} has {shapes}")
+        return value
+
+    def _pseudo_gradient(self, x: Vector) -> Vector:
+        return np.concatenate([self._gradient(i, x) for i in self._everyone])
+
+    def deviation(self, x: Vector, player: int, v: Vector) -> float:
+        return self._cost(player, put(x, self.layout.span(player), v))
+
+    def deviations(self, x: Vector, v: Vector) -> Vector:
+        return np.array([self.deviation(x, i, v[self.layout.span(i)]) for i in self._everyone])
+
+    def unilateral(self, x: Vector, player: int | None = None) -> Operator:
+        if player is None:
+            return Block(*(self.unilateral(x, i) for i in self._everyone))
+        at = self.layout.span(player)
+        return Function(lambda v: self._gradient(player, put(x, at, v)), at.stop - at.start)
+
+    def social(self) -> Operator:
+        whole = slice(0, self.layout.dim)
+        return Function(
+            lambda x: slopes(lambda v: self.values(v).sum(), x, self.box, whole), whole.stop
+        )
+
+    def convexity(self, X: Set) -> Verdict:
+        if all(player.convex for player in self.players):
+            return Verdict(
+                "proved", proof=("each player declares it",), declared=True, claim=CONVEX
+            )
+        proof = "samples cannot prove a callable convex; declare it with Player(..., convex=True)"
+        return Verdict("unknown", proof=(proof,), claim=CONVEX)
+
+    def links(self, X: Set) -> sp.csr_array:
+        """Moves each player in turn, and sees whose gradient changes beyond the noise."""
+        links = np.zeros((self.layout.count,) * 2)
+        for seed in range(3):
+            x, other = generic_point(X, seed), generic_point(X, seed + 3)
+            value = self.F(x)
+            noise = 1e-9 * (np.abs(value) + np.abs(self.values(x))[self.layout.owners] / largest(x))
+            for j in self._everyone:
+                at = self.layout.span(j)
+                changed = np.abs(self.F(put(x, at, other[at])) - value) > noise
+                links[:, j] += self.layout.totals(changed * 1.0)
+        return sp.csr_array(links)
+
+    def with_parameters(self, values: Mapping[Any, Any]) -> "CallableCosts":
+        return CallableCosts(self.players, self.layout, self.box, values)

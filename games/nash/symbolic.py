@@ -1,0 +1,122 @@
+"""Players' costs as SymPy expressions. This module imports SymPy."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import sympy
+
+from games.core.costs import Costs
+from games.core.kernels import one_expression, parameter_symbols, require_known
+from games.core.layout import Layout
+from games.core.slicing import put
+from games.nash.game import Player
+from vilab.core.arrays import Vector, as_number
+from vilab.core.compile import as_symbols, compile_jacobian, compile_vector, derivative, symbols_in
+from vilab.core.errors import ModelError
+from vilab.core.verdict import Verdict
+from vilab.operators import Function, Operator, Symbolic
+from vilab.sets import Set
+
+
+def numbers(parameters: Mapping[Any, Any]) -> dict[Any, sympy.Expr]:
+    """The parameters that have a value, checked, as SymPy numbers."""
+    given = {symbol: value for symbol, value in parameters.items() if value is not None}
+    for symbol, value in given.items():
+        number = sympy.Float(as_number(value, f"the parameter {symbol}"))
+        for fact in "positive", "negative", "nonnegative", "nonpositive":
+            if getattr(symbol, f"is_{fact}") and not getattr(number, f"is_{fact}"):
+                raise ModelError(f"the parameter {symbol} is {value}, but its symbol is {fact}")
+    return {symbol: sympy.sympify(np.asarray(value).item()) for symbol, value in given.items()}
+
+
+class SymbolicCosts(Costs):
+    """The costs of `players`. `groups` holds each one's variables, and `expressions` the costs."""
+
+    F: Symbolic
+
+    def __init__(
+        self,
+        players: Sequence[Player],
+        layout: Layout,
+        parameters: Mapping[Any, Any] | None,
+        others: Any = (),
+    ) -> None:
+        self.players, self.others = players, others
+        labels = [layout.label(i) for i in range(layout.count)]
+        pairs = list(zip(labels, players, strict=True))
+        self.groups = [as_symbols(p.variables, f"the variables of {who}") for who, p in pairs]
+        owner = dict.fromkeys(others, "the uncertainty")
+        for who, group in zip(labels, self.groups, strict=True):
+            for variable in group:
+                if owner.setdefault(variable, who) != who:
+                    raise ModelError(f"{variable} belongs to both {owner[variable]} and {who}")
+        self.variables = [variable for group in self.groups for variable in group]
+        self.parameters = parameter_symbols(parameters, owner)
+        known, values = {*self.variables, *self.parameters}, numbers(self.parameters)
+        self.expressions = []
+        for who, player in pairs:
+            cost = one_expression(player.cost, f"the cost of {who}")
+            for symbol in symbols_in(cost) & set(others):
+                raise ModelError(f"the cost of {who} has {symbol}; only uncertain_cost may")
+            require_known(cost, known, f"the cost of {who}", "give it to a player or to parameters")
+            self.expressions.append(cost.xreplace(values) if values else cost)
+        own = zip(self.expressions, self.groups, strict=True)
+        gradient = [derivative(cost, variable) for cost, group in own for variable in group]
+        super().__init__(Symbolic(gradient, self.variables), layout)
+
+    def _moved(self, expressions: Any, owners: Any) -> tuple[list[sympy.Expr], list[sympy.Symbol]]:
+        """Each expression with twins for its owner's variables; and the twins, then the rest."""
+        self.F(np.full(self.F.dim, np.nan))  # names any parameter that has no value
+        twins = [{variable: sympy.Dummy() for variable in group} for group in self.groups]
+        moved = [e.xreplace(twins[i]) for e, i in zip(expressions, owners, strict=True)]
+        return moved, [twin for own in twins for twin in own.values()] + self.variables
+
+    @cached_property
+    def _deviations(self) -> Callable[[Vector], Vector]:
+        return compile_vector(*self._moved(self.expressions, range(self.layout.count)))
+
+    @cached_property
+    def _unilateral(self) -> tuple[Callable[[Vector], Vector], Callable[[Vector], Any]]:
+        moved = self._moved(self.F.expressions, self.layout.owners)
+        return compile_vector(*moved), compile_jacobian(*moved)
+
+    def deviations(self, x: Vector, v: Vector) -> Vector:
+        return self._deviations(np.concatenate([v, x]))
+
+    def unilateral(self, x: Vector, player: int | None = None) -> Operator:
+        at = slice(0, len(x)) if player is None else self.layout.span(player)
+        gradient, jacobian = self._unilateral
+        twice = np.concatenate([x, x])
+        return Function(
+            lambda v: gradient(put(twice, at, v))[at],
+            at.stop - at.start,
+            lambda v: jacobian(put(twice, at, v))[at, at],
+        )
+
+    def social(self) -> Operator:
+        total = sympy.Add(*self.expressions)
+        return Symbolic(
+            [derivative(total, variable) for variable in self.variables], self.variables
+        )
+
+    def convexity(self, X: Set) -> Verdict:
+        from games.core.checks import players_convex
+
+        return players_convex(self, X)
+
+    def links(self, X: Set) -> sp.csr_array:
+        owner = dict(zip(self.variables, self.layout.owners, strict=True))
+        links = sp.dok_array((self.layout.count,) * 2)
+        for i, entry in zip(self.layout.owners, self.F.expressions, strict=True):
+            for variable in entry.free_symbols & owner.keys():
+                links[i, owner[variable]] = 1
+        return links.tocsr()
+
+    def with_parameters(self, values: Mapping[Any, Any]) -> "SymbolicCosts":
+        return SymbolicCosts(self.players, self.layout, values, self.others)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}

@@ -1,0 +1,1 @@
+"""Selfish routing: Wardrop's equilibrium on a road network."""
