@@ -40,3 +40,4 @@ from .sets import Set as Set
 from .sets import Simplex as Simplex
 from .sets import Sublevel as Sublevel
 from .solving import solve as solve
+from .verify import check_monotone as check_monotone

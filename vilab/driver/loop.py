@@ -34,16 +34,17 @@ def run(
 ) -> Solution:
     """Run `method` from `start` until an iterate passes the stopping test, or it cannot go on.
 
-    With ``max_iter=0`` it only tests `start`, with its `multipliers` if there are any.
+    The method gets `start` itself. With ``max_iter=0`` only `start` is tested, with its
+    `multipliers` if there are any.
     """
-    state = _Run(problem, Step(start, None, multipliers), tol, observer)
+    state = _Run(problem, Step(start.copy(), None, multipliers), tol, observer)
     limit = MAX_ITER if max_iter is None else max_iter
     deadline = np.inf if time_limit is None else time.monotonic() + time_limit
     status, detail = Status.ITERATION_LIMIT, ""
     with np.errstate(all="ignore"):
         try:
             if limit:
-                status = state.follow(method(state.view, start.copy()), limit, deadline)
+                status = state.follow(method(state.view, start), limit, deadline)
         except Halt as halt:
             status, detail = halt.status, halt.detail
         except SolveError as error:  # a projection or a resolvent gave up

@@ -1,0 +1,54 @@
+"""Solving the strongly monotone subproblems on which proximal methods and selection rest."""
+
+from collections.abc import Iterator
+
+from vilab.algorithms.automatic import first_order
+from vilab.core.arrays import Vector
+from vilab.core.status import Halt, Status
+from vilab.driver import VI, Solution, Step, View, algorithm, run
+from vilab.driver.system import system_of
+from vilab.newton.strategy import newton, point_at
+from vilab.newton.system import is_finite
+
+DIFFERENCED = 1000  # the most variables for which a Jacobian is worth finite differences
+FAIR = 1e-7  # a subproblem that stalls with a larger residual than this has failed
+
+
+def factorable(problem: VI) -> bool:
+    """Whether Newton's method applies."""
+    described = problem.X.constraints is not None and problem.prox is None
+    return described and (problem.F.has_jacobian or problem.dim <= DIFFERENCED)
+
+
+@algorithm
+def _newton(vi: View, x: Vector, *, multipliers: Vector | None) -> Iterator[Step]:
+    system = system_of(vi)
+    start = point_at(system, system.constraints.clip(x))
+    if multipliers is not None:
+        start = start._replace(multipliers=multipliers)
+    if is_finite(start.value):
+        yield from (Step(*point) for point in newton(system, start, warm=True))
+
+
+def subsolve(problem: VI, start: Step, tol: float, time_limit: float | None = None) -> Solution:
+    """The best point that Newton's method finds from `start`, or else the first-order method."""
+    x = start.x
+    if factorable(problem):
+        found = run(problem, _newton(multipliers=start.multipliers), x, tol, None, time_limit)
+        if found.residual <= max(tol, FAIR) or found.status in ENDED:
+            return found
+        x = found.x
+    return run(problem, first_order(memory=20), x, tol, 20_000, time_limit)
+
+
+ENDED = Status.INTERRUPTED, Status.TIME_LIMIT, Status.EMPTY_SET
+
+
+def solved(problem: VI, start: Step, tol: float = 1e-12) -> Step:
+    """The solution of a subproblem, for use within a method, which halts if there is none."""
+    found = subsolve(problem, start, tol)
+    if found.status is Status.INTERRUPTED:
+        raise KeyboardInterrupt
+    if found.residual > max(tol, FAIR):
+        raise Halt(found.status, f"a subproblem was left with the residual {found.residual:.2g}")
+    return Step(found.x, None, found.row_multipliers)
