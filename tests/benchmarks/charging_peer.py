@@ -5,11 +5,14 @@ import numpy as np
 
 
 def potential(base_slope, base_price, slopes, prices, max_power, energy):
-    """Minimise the potential over N. The scenarios are linear rows in s and q ≥ s²."""
+    """Minimise the potential over N. The scenarios are linear rows in s and q ≥ s².
+
+    Returns the schedule and the scenarios' weights.
+    """
     N, n = len(energy), len(base_slope)
     x, s, q, gamma = cp.Variable((N, n)), cp.Variable(n), cp.Variable(n), cp.Variable()
-    own = cp.sum_squares(cp.multiply(x, np.sqrt(base_slope / N)[None]))
-    shared = cp.sum_squares(cp.multiply(s, np.sqrt(base_slope * N)))
+    # Squares of bare variables reach the solver as they are; of expressions, as more variables.
+    own, shared = cp.sum(cp.square(x) @ (base_slope / N)), cp.square(s) @ (base_slope * N)
     rows = [
         x >= 0,
         x <= max_power[:, None],
@@ -19,11 +22,11 @@ def potential(base_slope, base_price, slopes, prices, max_power, energy):
         slopes @ q + prices / N @ s <= gamma,
     ]
     problem = cp.Problem(cp.Minimize((own + shared) / 2 + base_price @ s + gamma), rows)
-    problem.solve(solver=cp.CLARABEL)
-    return x.value
+    problem.solve(solver=cp.CLARABEL, direct_solve_method="qdldl")
+    return x.value, rows[-1].dual_value
 
 
-def constraint_generation(base_slope, base_price, slopes, prices, max_power, energy, batch=20):
+def constraint_generation(base_slope, base_price, slopes, prices, max_power, energy, batch=50):
     """Solve on the scenarios that are worst for a flat schedule; add the worst violators."""
     N, n = len(energy), len(base_slope)
 
@@ -32,10 +35,10 @@ def constraint_generation(base_slope, base_price, slopes, prices, max_power, ene
 
     kept = np.argsort(-costs(np.full(n, energy.sum() / n)))[:batch]
     while True:
-        x = potential(base_slope, base_price, slopes[kept], prices[kept], max_power, energy)
+        x, y = potential(base_slope, base_price, slopes[kept], prices[kept], max_power, energy)
         g = costs(x.sum(axis=0))
         worst = np.argsort(-g)[:batch]
         violators = worst[g[worst] > g[kept].max() * (1 + 1e-8)]
         if not len(violators):
-            return x
+            return x, np.bincount(kept, y, len(prices))
         kept = np.concatenate([kept, violators])
