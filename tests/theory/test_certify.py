@@ -80,6 +80,7 @@ def test_k_is_at_least_one_when_no_constraint_binds(rule):
         uniform(np.random.default_rng(0), 30), solve, outside, convex=True
     )
     assert theory.certify(problem, rule=rule).size == 1
+    assert theory.certify(problem, discard=10**9).size == 1
 
 
 def test_a_linear_program_is_decided_by_its_active_rows():
@@ -197,7 +198,7 @@ def test_the_certificate_says_what_it_rests_on():
         assert (record["scenarios"], record["cap"]) == (100, certificate.equilibrium.worst_cost)
         assert (record["rule"], record["bound"]) == ("inspection", "compression")
         assert "stops being an equilibrium" in str(certificate)
-        assert f"convex program) ({status})" in str(certificate)
+        assert f"convex potential ({status})" in str(certificate)
     assert "equilibrium" not in str(theory.certify(box(draws)))
 
 

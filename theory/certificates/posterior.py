@@ -142,7 +142,7 @@ def _rounds(
         # or greedily would, so those rules count only in the round that is certified.
         trial, kept = (compress if picking or done >= first else by_ties)(trials, pool)
         removed = kept if picking else trial.ties()
-        exhausted = removed.size == pool.size
+        exhausted = removed.size in (0, pool.size)
         if done >= first or exhausted:
             discarded = without(everything, pool)
             compression = np.union1d(discarded, kept)

@@ -39,7 +39,7 @@ def convexity(premises: Premises) -> Assumption | None:
 def regularity(premises: Premises) -> Assumption | None:
     """That any subset which meets all the scenarios gives the same decision, if it is known."""
     return _shown(
-        "the problem is regular (strictly monotone, or a convex program)",
+        "the problem is regular: strictly monotone, or with a convex potential",
         premises.regular,
         premises.convex_potential,
     )

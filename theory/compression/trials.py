@@ -52,7 +52,7 @@ class Trial:
     def agrees(self, other: "Trial") -> bool:
         """Whether this is the decision of `other`, in x as well as in g."""
         x, y = (np.asarray(trial.decision.x, dtype=float) for trial in (self, other))
-        return self.agrees_in_cost(other) and largest(x - y) <= DOUBT * largest(y) + 1e-9
+        return self.agrees_in_cost(other) and largest(x - y) <= DOUBT * largest(y) + _ROUNDING
 
 
 class Trials:
