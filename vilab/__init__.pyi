@@ -1,6 +1,11 @@
 from . import algorithms as algorithms
 from . import linalg as linalg
 from . import problems as problems
+from .authoring import Comparison as Comparison
+from .authoring import check_algorithm as check_algorithm
+from .authoring import check_operator as check_operator
+from .authoring import check_set as check_set
+from .authoring import compare as compare
 from .core.errors import ModelError as ModelError
 from .core.errors import SolveError as SolveError
 from .core.status import Status as Status
@@ -13,6 +18,7 @@ from .driver import History as History
 from .driver import Method as Method
 from .driver import Prox as Prox
 from .driver import Solution as Solution
+from .driver import State as State
 from .driver import Step as Step
 from .driver import algorithm as algorithm
 from .operators import Affine as Affine
@@ -23,6 +29,8 @@ from .operators import QuadraticCosts as QuadraticCosts
 from .operators import ScenarioCosts as ScenarioCosts
 from .operators import Symbolic as Symbolic
 from .operators import WorstCase as WorstCase
+from .proximal import Resolvent as Resolvent
+from .proximal import Yosida as Yosida
 from .sets import AffineSet as AffineSet
 from .sets import Ball as Ball
 from .sets import Box as Box

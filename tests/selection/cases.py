@@ -21,7 +21,7 @@ def nearest_in_polyhedron(point, E, e, G, g):
 
 
 def on_face(point, A, planted, pressed):
-    """The point of [−1, 1]^n nearest `point` that agrees with `planted` in A x and where pressed."""
+    """The point of the box nearest `point` that agrees with `planted` in A x and where pressed."""
     identity = np.eye(len(planted))
     E, G = np.vstack([A, identity[pressed]]), np.vstack([identity, -identity])
     return nearest_in_polyhedron(point, E, E @ planted, G, -np.ones(len(G)))

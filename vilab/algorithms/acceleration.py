@@ -1,12 +1,12 @@
-"""Anderson acceleration of any method, with a safeguard."""
+"""Wrappers that speed up any method: Anderson acceleration with a safeguard, and restarts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from vilab.algorithms.steps import natural_step, norm
+from vilab.algorithms.steps import natural_step, norm, positive
 from vilab.core.arrays import Vector, as_count
 from vilab.core.errors import ModelError
 from vilab.driver import Method, Step, View
@@ -61,18 +61,11 @@ def anderson(method: Method, *, memory: int = 10) -> Method:
 
 
 def _anderson(vi: View, x: Vector, *, method: Method, memory: int) -> Iterator[Step]:
-    step = natural_step(vi, x)
-
-    def judged(point: Vector) -> tuple[float, Step]:
-        value = vi.F(point)
-        if not is_finite(value):
-            return np.inf, Step(point, value)
-        return norm(point - vi.backward(point - step * value, step)), Step(point, value)
-
+    judged = _judge(vi, x)
     mixer, iterates = Mixer(memory, len(x)), method(vi, x.copy())
     level, total, age = judged(x)[0], np.zeros(len(x)), 0
     while (item := next(iterates, None)) is not None:
-        plain = item if isinstance(item, Step) else Step(item)
+        plain = Step.of(item)
         image = np.array(plain.x, dtype=float)
         total, age = total + image, age + 1
         leap, x = mixer(x, image), image
@@ -93,3 +86,36 @@ def _anderson(vi: View, x: Vector, *, method: Method, memory: int) -> Iterator[S
 def _into(vi: View, x: Vector) -> Vector:
     vi.counts.projection += 1
     return vi.X.project(x)
+
+
+def _judge(vi: View, start: Vector) -> Callable[[Vector], tuple[float, Step]]:
+    """The function that gives a point's natural residual, always with the same step."""
+    step = natural_step(vi, start)
+
+    def judged(x: Vector) -> tuple[float, Step]:
+        value = vi.F(x)
+        residual = norm(x - vi.backward(x - step * value, step)) if is_finite(value) else np.inf
+        return residual, Step(x, value)
+
+    return judged
+
+
+def restarted(method: Method, *, gain: float = 0.2) -> Method:
+    """Start `method` afresh whenever the natural residual has shrunk by `gain`.
+
+    Under an error bound, as for affine problems on polyhedra, this turns a rate of 1/k into a
+    linear one. An anchored method no longer ends at the solution nearest its first start.
+    """
+    if not isinstance(method, Method):
+        raise ModelError("restarted wraps a method, as in restarted(halpern())")
+    settings = {"method": method, "gain": positive(gain, "gain", below=1)}
+    return replace(method, name="restarted", generator=_restarted, settings=settings)
+
+
+def _restarted(vi: View, x: Vector, *, method: Method, gain: float) -> Iterator[Step]:
+    judged = _judge(vi, x)
+    level, iterates, age = judged(x)[0], method(vi, x), 0
+    while (item := next(iterates, None)) is not None:
+        yield (plain := Step.of(item))
+        if (age := age + 1) % 5 == 0 and (residual := judged(plain.x)[0]) < gain * level:
+            level, iterates = residual, method(vi, np.array(plain.x))

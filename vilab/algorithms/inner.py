@@ -1,17 +1,24 @@
 """Solving the strongly monotone subproblems on which proximal methods and selection rest."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+
+import numpy as np
 
 from vilab.algorithms.automatic import first_order
 from vilab.core.arrays import Vector
 from vilab.core.status import Halt, Status
-from vilab.driver import VI, Solution, Step, View, algorithm, run
+from vilab.driver import VI, Method, Solution, Step, View, algorithm, run
 from vilab.driver.system import system_of
+from vilab.linalg import Stack, as_matrix
+from vilab.linalg.kkt import KKT
 from vilab.newton.strategy import newton, point_at
 from vilab.newton.system import is_finite
+from vilab.operators import Operator
 
 DIFFERENCED = 1000  # the most variables for which a Jacobian is worth finite differences
 FAIR = 1e-7  # a subproblem that stalls with a larger residual than this has failed
+EXACT = 1e-12
+ENDED = Status.INTERRUPTED, Status.TIME_LIMIT, Status.EMPTY_SET
 
 
 def factorable(problem: VI) -> bool:
@@ -41,14 +48,19 @@ def subsolve(problem: VI, start: Step, tol: float, time_limit: float | None = No
     return run(problem, first_order(memory=20), x, tol, 20_000, time_limit)
 
 
-ENDED = Status.INTERRUPTED, Status.TIME_LIMIT, Status.EMPTY_SET
-
-
-def solved(problem: VI, start: Step, tol: float = 1e-12) -> Step:
+def solved(problem: VI, start: Step, tol: float = EXACT, method: Method | None = None) -> Step:
     """The solution of a subproblem, for use within a method, which halts if there is none."""
-    found = subsolve(problem, start, tol)
+    found = run(problem, method, start.x.copy(), tol) if method else subsolve(problem, start, tol)
     if found.status is Status.INTERRUPTED:
         raise KeyboardInterrupt
     if found.residual > max(tol, FAIR):
         raise Halt(found.status, f"a subproblem was left with the residual {found.residual:.2g}")
     return Step(found.x, None, found.row_multipliers)
+
+
+def linear_resolvent(F: Operator, step: float) -> Callable[[Vector], Vector]:
+    """The inverse of I + step·F for an affine F, factored once by its structure."""
+    n, none = F.dim, np.empty(0)
+    weights = np.full(n, 1 / step)
+    solve = KKT(weights).factor(as_matrix(F.jacobian(np.zeros(n))), weights, Stack([], n), none)
+    return lambda x: x - solve(F.apply(x), none)[0]

@@ -87,7 +87,7 @@ class _Run:
 
     def _as_step(self, item: Any) -> Step:
         """A copy of what was yielded, since the method may go on to change it."""
-        step = item if isinstance(item, Step) else Step(item)
+        step = Step.of(item)
         x = np.array(step.x, dtype=float, ndmin=1)
         if x.shape != self.start.x.shape:
             shapes = f"shape {np.shape(step.x)}; it must yield {self.problem.dim} entries"

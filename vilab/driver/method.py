@@ -31,6 +31,11 @@ class Step(NamedTuple):
     settled: bool | None = None
     info: Mapping[str, Any] | None = None
 
+    @classmethod
+    def of(cls, item: Any) -> "Step":
+        """Whatever a generator yielded, as a step."""
+        return item if isinstance(item, Step) else cls(item)
+
 
 @dataclass(frozen=True)
 class Method:

@@ -23,10 +23,11 @@ class Scales(NamedTuple):
     swing: Vector
 
 
-def _leaves(X: Set) -> Iterator[Set]:
+def factors(X: Set) -> Iterator[Set]:
+    """The factors of a product, however it is nested; for any other set, itself."""
     if isinstance(X, Product):
         for factor in X.factors:
-            yield from _leaves(factor)
+            yield from factors(factor)
     else:
         yield X
 
@@ -43,10 +44,10 @@ class Ruler:
     def __init__(self, problem: VI, F: Callable[[Vector], Vector]) -> None:
         self.X, self.F, term = problem.X, F, problem.prox
         whole = term is not None and not (term.separable and is_box(self.X))
-        factors = [self.X] if whole else list(_leaves(self.X))
-        self.sizes = np.array([factor.dim for factor in factors])
+        parts = [self.X] if whole else list(factors(self.X))
+        self.sizes = np.array([part.dim for part in parts])
         self.starts = self.sizes.cumsum() - self.sizes
-        self.separable = np.repeat([is_box(f) and not whole for f in factors], self.sizes)
+        self.separable = np.repeat([is_box(f) and not whole for f in parts], self.sizes)
 
     def most(self, values: Vector) -> Vector:
         """For each variable, the largest of `values` in its factor."""

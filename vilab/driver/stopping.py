@@ -12,13 +12,14 @@ from functools import cached_property
 
 import numpy as np
 
-from vilab.core.arrays import EPS, Vector, largest
+from vilab.core.arrays import EPS, Mask, Vector, largest
 from vilab.driver.problem import VI
 from vilab.driver.scales import Ruler
 from vilab.newton.residual import Gauge
 
 NOISE = 16 * EPS
 TINY = 1e-150
+FADED = 1e-280  # a force this small is about to underflow, and can no longer be measured
 
 
 class StoppingTest:
@@ -64,8 +65,28 @@ class StoppingTest:
             if residual > self.tol:
                 return residual
         self._due, self._size = 4 * self._tests + 4, size
-        self._calibrate(x, value)
-        return self._natural(x, value)
+        swing = self._calibrate(x, value)
+        residual = self._natural(x, value)
+        if residual <= self.tol and self._has_faded(x, np.maximum(np.abs(value), swing) < FADED):
+            self._due, self.distance = 0, size
+            return 1.0
+        return residual
+
+    def _has_faded(self, x: Vector, rows: Mask) -> bool:
+        """Whether one of these rows is zero only by underflow, as −exp(−x) is far out.
+
+        On the way to x such a row passes through the smallest floats. One with a true zero does not.
+        """
+        if not rows.any():
+            return False
+        near = self._ruler.anchor
+        rows = rows & (np.abs(self.F(near)) > TINY)
+        for _ in range(50 if rows.any() else 0):
+            sizes = np.abs(self.F(middle := (near + x) / 2)[rows])
+            if ((sizes > 0) & (sizes < FADED)).any():
+                return True
+            near, x = (middle, x) if sizes.any() else (near, middle)
+        return False
 
     def _natural(self, x: Vector, value: Vector) -> float:
         push = np.where(np.abs(value) > self._noise, value, 0)
@@ -75,7 +96,8 @@ class StoppingTest:
         residual = float((moved / self._length).max())
         return max(residual, EPS) if residual < np.inf else np.inf
 
-    def _calibrate(self, x: Vector, value: Vector) -> None:
+    def _calibrate(self, x: Vector, value: Vector) -> Vector:
+        """Measure the lengths and the steps at x, and return the swings."""
         ruler, X = self._ruler, self.problem.X
         own = ruler.most(np.abs(x))
         self._peaks = np.maximum(self._peaks, own)
@@ -100,7 +122,8 @@ class StoppingTest:
             force = np.where(ruler.separable, force, np.maximum(weakest, floor))
             length = np.where(ruler.separable, length, ruler.most(length))
         self._length, self._noise = length, noise
-        self._steps = length / np.maximum(force, TINY * np.maximum(length, TINY))
+        self._steps = length / np.maximum(force, 1e-300 * np.maximum(length, 1))
+        return swing
 
     def snapped(self, x: Vector, all_of_it: bool) -> Vector | None:
         """x with the factors that have all but vanished set to 0, if that is worth a test.

@@ -1,5 +1,7 @@
 """The limit of a path x(ε) as ε → 0, from its points at ε, ε/r, ε/r², ..."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from vilab.core.arrays import Vector, largest
@@ -21,7 +23,7 @@ def extrapolate(points: list[Vector], ratio: float, length: Vector) -> tuple[Vec
         for order in range(1, len(column)):
             gain = ratio ** (order / root) - 1
             error = largest((column[-1] - column[-2])[:n] / length) * max(1, 1 / gain)
-            column = [b + (b - a) / gain for a, b in zip(column, column[1:], strict=False)]
+            column = [b + (b - a) / gain for a, b in pairwise(column)]
             if error < least:
                 best, least = column[-1], error
     return best, least

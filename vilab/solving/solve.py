@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from vilab.core.arrays import Vector, as_count, as_number, as_vector
+from vilab.core.arrays import Vector, as_count, as_number, as_vector, largest
 from vilab.core.errors import ModelError, SolveError
 from vilab.core.status import Status
 from vilab.driver import VI, AssumptionWarning, Method, Observer, Solution, State, run
 from vilab.driver.assumptions import SMALL, broken
+from vilab.driver.system import guarded
 from vilab.selection import Selector, refuse_if_not_monotone
 from vilab.selection import select as selected
 from vilab.solving.default import default
@@ -93,7 +94,11 @@ def solve(
     observer = Observer(history, callback, progress) if history or callback or progress else None
     chosen = method or default(warm=x0 is not None, multipliers=multipliers)
     try:
-        solution = run(problem, chosen, start, tol, max_iter, time_limit, observer, multipliers)
+        solution = None
+        if x0 is not None and multipliers is None and _may_solve(problem, start, tol):
+            solution = run(problem, chosen, start, tol, 0, None, observer)
+        if solution is None or not solution.converged:
+            solution = run(problem, chosen, start, tol, max_iter, time_limit, observer, multipliers)
     finally:
         if observer is not None:
             observer.close()
@@ -124,6 +129,29 @@ def _start(problem: VI, x0: Any, inside: bool, project: bool) -> tuple[Vector, V
     if inside and project:
         return problem.X.project(start.copy()), multipliers
     return box.clip(start) if inside and x0 is not None else start, multipliers
+
+
+def _may_solve(problem: VI, x: Vector, tol: float) -> bool:
+    """Whether x lies on the set's rows, and a short step along −F leads back to it.
+
+    Such a start is tested as it is, since a method may take long to find its multipliers.
+    """
+    box, n = problem.X.constraints, problem.dim
+    if box is None or not box.rows or problem.prox is not None:
+        return False
+    with np.errstate(all="ignore"):
+        rows, slack = box.values(x), tol * box.magnitudes(x).matvec(np.abs(x))
+        gaps = np.minimum(rows - box.limits[0][n:], box.limits[1][n:] - rows)
+        if not ((gaps >= -slack).all() and (gaps <= slack).any()):
+            return False
+        value, length = guarded(problem)(x), largest(x) or 1.0
+        if not largest(value) < np.inf:
+            return False
+        ahead = x - 1e-3 * length / (largest(value) or 1.0) * value
+    try:
+        return largest(problem.X.project(ahead) - x) <= tol * length
+    except SolveError:
+        return False
 
 
 def _warn(problem: VI, method: Any) -> str | None:
