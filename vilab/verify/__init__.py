@@ -1,6 +1,6 @@
 """The verifier: proofs and refutations of monotonicity and its relatives."""
 
-from vilab.verify.finding import Finding
-from vilab.verify.monotone import check_monotone
+import lazy_loader
 
-__all__ = ["Finding", "check_monotone"]
+# An operator that the algebra's rules decide is judged without loading SymPy.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

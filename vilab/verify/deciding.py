@@ -51,7 +51,7 @@ def decide(F: Map, depth: Depth = "modulus", conditions: bool = True) -> Finding
         return Finding("proved", 0.0, ("the set leaves no room to move",), strict=True)
     found, strategy = settle(F, F.symmetric)
     if isinstance(found, list):
-        return _proved(F, found, strategy, depth)
+        return proved(F, found, strategy, depth)
     finding = unproved(F, found, GAP)
     parametric = F.field.domain.parameters and finding.status == "unknown"
     if parametric and conditions and not F.faults:
@@ -64,7 +64,7 @@ def decide(F: Map, depth: Depth = "modulus", conditions: bool = True) -> Finding
     return finding
 
 
-def _proved(F: Map, steps: Proof, strategy: Strategy, depth: Depth) -> Finding:
+def proved(F: Map, steps: Proof, strategy: Strategy, depth: Depth) -> Finding:
     proof, modulus, strict = [SUBJECT, *(f"  {line}" for line in steps)], ZERO, False
     if depth != "status" and NEARLY not in steps:
         if depth == "modulus" and attempt(0.1, lambda: F.free) != []:
@@ -128,16 +128,7 @@ def _fails_always(F: Map, witness: Witness) -> bool:
         return False
 
     def at(poly: Poly, point: list[fmpq]) -> Poly:
-        images = {j: Poly.number(c) for j, c in enumerate(point[:dim])}
-
-        def image(g: int, e: object) -> Poly | None:
-            return field.power(images[g], e) if g in images else None  # type: ignore[arg-type]
-
-        for g in field.beneath([poly]):
-            kind, argument = field.atoms[g]
-            argument = argument.rewritten(image)
-            images[g] = argument if kind == "sum" else field.apply(kind, argument)
-        return poly.rewritten(image)
+        return field.composed(poly, dict(enumerate(map(Poly.number, point[:dim]))))
 
     u, v, region = witness.u, witness.v, field.region
     loss = Poly.sum((at(f, v) - at(f, u)).times(u[i] - v[i]) for i, f in F.values.items())

@@ -43,6 +43,10 @@ class Definedness:
         self.assumed: list[tuple[Poly, Need]] = []
         self._faces = {j for j in range(field.size) if field.ranges[j].low >= 0}
 
+    @property
+    def everywhere(self) -> bool:
+        return not (self.faults or self.edges or self.assumed)
+
     def require(self, u: Poly, need: Need, steep: bool = True) -> None:
         """Note a need. A `steep` power of u has an infinite slope where u vanishes."""
         field = self.field
@@ -57,8 +61,12 @@ class Definedness:
             return
         sign, on_face = attempt(0.5, self._sign, u) or (0, False)
         if sign > 0 or (sign < 0 and need == "≠ 0"):
-            if on_face and need != "≥ 0" and u not in self.edges:
-                self.edges.append(u)
+            if on_face and need != "≥ 0":
+                named = (
+                    u.degree == len(u.terms) == 1 and field.kind(g := min(u.generators)) == "sum"
+                )
+                edge = (field.atoms[g].argument if named else u).monic()[1]
+                self.edges += [edge] * (edge not in self.edges)
             self._record(u, sign, nonzero=not on_face or need != "≥ 0", face=True)
         elif need == "≥ 0" and (not steep or self._seldom_zero(u)) and self._proves(u):
             self._record(u, 1, nonzero=False)
@@ -68,6 +76,10 @@ class Definedness:
         else:
             what = "may vanish" if need == "≠ 0" else "may fail to be positive"
             self.faults.append(f"{field.text(u)} {what} inside the set, where it must not")
+
+    def is_positive(self, u: Poly) -> bool:
+        """Whether a polynomial is seen to be above 0 on all of the set."""
+        return attempt(0.2, self._sign, u) == (1, False)
 
     def require_none(self, indicator: Poly) -> None:
         """Note that the formulas are undefined unless a polynomial in steps vanishes."""

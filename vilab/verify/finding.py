@@ -1,10 +1,18 @@
 """The verifier's answers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
 from vilab.core.verdict import Verdict
+from vilab.verify.exact.work import OutOfWork, allowance
+
+SPENT = "the work budget ran out; pass a greater `work` to try harder"
+
+
+class Unreadable(Exception):
+    """An operator holds something that the verifier has no rule for."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,3 +62,16 @@ class Finding(Verdict):
         conditional = self.status == "unknown" and self.condition is not None
         formula = f"<p>$${escape(self.latex())}$$</p>" if conditional else ""
         return f"<pre>{escape(repr(self))}</pre>{formula}"
+
+
+def answer(question: Callable[[], Finding], work: float, claim: str = "monotone") -> Finding:
+    """Ask a question within a budget. If it cannot be put or afforded, the answer is "unknown"."""
+    try:
+        with allowance(work):
+            return replace(question(), claim=claim)
+    except OutOfWork:
+        return Finding("unknown", proof=(SPENT,), claim=claim)
+    except Unreadable as error:
+        return Finding("unknown", proof=(str(error),), claim=claim)
+    except RecursionError:
+        return Finding("unknown", proof=("the formulas are nested too deeply",), claim=claim)

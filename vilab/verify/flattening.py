@@ -1,6 +1,6 @@
 """A composed operator as one map, so that its parts can make up for each other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,18 @@ from vilab.operators import (
 from vilab.sets import Set
 from vilab.verify.exact.polynomials import NIL, Poly
 from vilab.verify.exact.work import spend
+from vilab.verify.finding import Finding, Unreadable, answer
 from vilab.verify.maps import Map, inputs, reader_for
-from vilab.verify.reading import Reader, Unreadable
+from vilab.verify.monotone import check_arguments
+from vilab.verify.reading import Reader
+
+
+def examine(
+    F: Operator, X: Set | None, work: float, question: Callable[[Map], Finding], claim: str
+) -> Finding:
+    """Ask a question of an operator's formulas, within a budget."""
+    check_arguments(F, X, work)
+    return answer(lambda: question(flattened(F, X)), work, claim)
 
 
 def flattened(F: Operator, X: Set | None) -> Map:

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from flint import fmpq
 
+from vilab.core.arrays import Array
 from vilab.core.compile import symbols_in
 from vilab.sets import Set
 from vilab.verify.exact import polyhedra
-from vilab.verify.exact.numbers import ONE
+from vilab.verify.exact.numbers import ONE, approximate
 from vilab.verify.exact.polynomials import NIL, UNITY, Poly
 from vilab.verify.exact.work import attempt
 from vilab.verify.jumps import Jumps, jumps
@@ -68,8 +70,7 @@ class Map:
 
     @cached_property
     def jumps(self) -> Jumps:
-        defined = not self.definedness.edges and not self.definedness.assumed
-        return jumps(self.field, self.values, defined)
+        return jumps(self.field, self.values, self.definedness.everywhere)
 
     @cached_property
     def faults(self) -> list[str]:
@@ -126,6 +127,16 @@ class Map:
             for j, c in self.pivots.get(i, {i: ONE}).items()
             if j <= k
         )
+
+    def basis(self) -> Array:
+        """The directions of the hull in floats, one a column."""
+        basis = np.zeros((len(self.values), len(self.free)))
+        for k, j in enumerate(self.free):
+            basis[j, k] = 1
+        place = {j: k for k, j in enumerate(self.free)}
+        for j, slopes in self.pivots.items():
+            basis[j, [place[k] for k in slopes]] = [approximate(c) for c in slopes.values()]
+        return basis
 
     def step(self, free: Mapping[int, fmpq]) -> dict[int, fmpq]:
         """The direction along the hull in which the free variables move by these amounts."""

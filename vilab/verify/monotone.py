@@ -9,13 +9,11 @@ from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
 from vilab.operators import Block, Declared, Operator, Sum, Symbolic
 from vilab.sets import Set
-from vilab.verify.exact.work import WORK, allowance, attempt
-from vilab.verify.finding import Finding
+from vilab.verify.exact.work import WORK, allowance, attempt, remaining
+from vilab.verify.finding import Finding, Unreadable, answer
 
 if TYPE_CHECKING:
     from vilab.verify.deciding import Depth
-
-SPENT = "the work budget ran out; pass a greater `work` to try harder"
 
 
 def check_monotone(F: Operator, X: Set | None = None, *, work: float = WORK) -> Finding:
@@ -100,7 +98,6 @@ class Examination:
         from vilab.verify.deciding import decide
         from vilab.verify.flattening import flattened
         from vilab.verify.numeric import LARGEST, Probe
-        from vilab.verify.reading import Unreadable
 
         def by_values() -> Finding | None:
             if F.parameters or F.dim > LARGEST:
@@ -114,15 +111,13 @@ class Examination:
             if large and (found := attempt(0.5, by_values)) is not None:
                 return found
             try:
-                found = attempt(0.9, lambda: decide(flattened(F, X), self.depth, conditions))
-                return Finding("unknown", proof=(SPENT,)) if found is None else found
+                return decide(flattened(F, X), self.depth, conditions)
             except Unreadable as error:
-                found = attempt(0.9, by_values)
+                found = attempt(1, by_values)
                 tried = (str(error), "sampling, which can only refute, found nothing")
                 return Finding("unknown", proof=tried) if found is None else found
 
-        found = attempt(share, examine)
-        return Finding("unknown", proof=(SPENT,)) if found is None else found
+        return answer(examine, share * remaining())
 
     def blame(self, F: Operator, path: str) -> Iterator[str]:
         """Name the smallest parts that are not shown to be monotone."""

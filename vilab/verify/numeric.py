@@ -10,8 +10,7 @@ from vilab.linalg import as_matrix
 from vilab.operators import Operator
 from vilab.sets import Set
 from vilab.verify.exact.numbers import ZERO, approximate, binary, dyadic
-from vilab.verify.exact.polyhedra import as_arrays
-from vilab.verify.exact.polynomials import UNITY, Poly
+from vilab.verify.exact.polynomials import UNITY
 from vilab.verify.exact.work import spend
 from vilab.verify.finding import Finding
 from vilab.verify.maps import Map
@@ -30,10 +29,7 @@ class Probe:
         self.F, self.field = F, Field(range(F.dim), Domain(X, F.dim))
         self.shape = Map(Reader(self.field), dict.fromkeys(range(F.dim), UNITY))
         spend(F.dim**2 / 30 + F.dim**3 / 20_000)
-        place = {j: k for k, j in enumerate(self.shape.free)}
-        self.basis = np.eye(F.dim)[:, self.shape.free]
-        for j, slopes in self.shape.pivots.items():
-            self.basis[j] = as_arrays([Poly.affine(slopes)], place)[0].toarray()[0]
+        self.basis = self.shape.basis()
 
     def symmetric(self, x: Vector) -> Array:
         spend(20 * self.F.dim + self.F.dim**3 / 20_000)

@@ -1,6 +1,6 @@
 """SymPy expressions as polynomials in a field's generators."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from functools import reduce
 from operator import mul
@@ -14,13 +14,11 @@ from vilab.verify.exact.intervals import Exponent
 from vilab.verify.exact.numbers import ONE, decimal, fraction, intended, is_computed
 from vilab.verify.exact.polynomials import NIL, UNITY, Poly, whole
 from vilab.verify.exact.work import spend
+from vilab.verify.finding import Unreadable
+from vilab.verify.jumps import jumps
 from vilab.verify.model.field import Field
 
 PLAIN = {"sin", "cos", "tanh", "erf", "atan", "asinh", "floor"}
-
-
-class Unreadable(Exception):
-    """An expression holds something that the verifier has no rule for."""
 
 
 class Reader:
@@ -32,12 +30,15 @@ class Reader:
         Whether a float was computed rather than typed, so is only known up to rounding.
     tidied : dict
         The computed floats that were read as a simple number nearby.
+    corners : list of Poly
+        Where these vanish, on the set's boundary, a kink was read as its inner side.
     """
 
     def __init__(self, field: Field) -> None:
         self.field, self.definedness = field, Definedness(field)
         self.rounded = False
         self.tidied: dict[float, fmpq] = {}
+        self.corners: list[Poly] = []
         self._exponents: list[Fraction] = []
         self._known: dict[Any, Poly] = {}
 
@@ -45,6 +46,18 @@ class Reader:
         """The expressions, with each symbol standing for the polynomial in `meanings`."""
         self._known = dict(meanings)
         return [self._read(expression) for expression in expressions]
+
+    def gradient(self, cost: Poly, variables: Iterable[int]) -> dict[int, Poly]:
+        """Some of a cost's derivatives. They may be undefined in more places than the cost."""
+        field = self.field
+        if jumps(field, {-1: cost}, self.definedness.everywhere).harmful:
+            self.definedness.faults.append("a cost may jump")
+        slopes = field.gradient(cost)
+        slopes = {j: slopes.get(j, NIL) for j in variables}
+        for g, e in sorted({p for slope in slopes.values() for m in slope.terms for p in m}):
+            if e < 1 and field.supports[g] and not field.ranges[g].low > 0:
+                self.definedness.require(Poly.of(g), "≠ 0" if e < 0 else "≥ 0")
+        return slopes
 
     def number(self, value: float, size: float = 0.0) -> fmpq:
         if not is_computed(value):
@@ -150,6 +163,7 @@ class Reader:
         if u.is_number or (kind != "step" and (values.low >= 0 or values.high <= 0)):
             if kind == "step":
                 return Poly.number(int(u.constant > 0))
+            self.corners += [u] * (not u.is_number and values.low * values.high == 0)
             return u if values.low >= 0 else -u if kind == "abs" else NIL
         scale, unit = u.monic()
         found = self.field.apply(kind, -unit if scale < 0 and kind != "abs" else unit)

@@ -62,9 +62,10 @@ class Witness(NamedTuple):
 class Search:
     """Looks for a witness against a claim, which implies that `form` is semidefinite."""
 
-    def __init__(self, F: Map, form: Form, claim: Claim = inner) -> None:
-        self.F, self.field, self.claim = F, F.field, claim
+    def __init__(self, F: Map, form: Form, claim: Claim = inner, strict: bool = False) -> None:
+        self.F, self.field, self.claim, self.strict = F, F.field, claim, strict
         self.sampler = F.field.sampler
+        self.accept: Callable[[Point, Point], bool] = lambda u, v: True
         self.blocks = F.along_hull(form).blocks()
         self.count = max(4, min(120, 40_000 // (1 + len(form.entries))))
 
@@ -79,6 +80,12 @@ class Search:
             return found
         broken = self.F.faults or self.F.jumps.upward
         return self._by_values(points, marks if marks is not None else points) if broken else None
+
+    def near(self, points: Array, accept: Callable[[Point, Point], bool]) -> Witness | None:
+        """Look from some points, for a pair that also passes a test."""
+        self.accept = accept
+        pairs = ((point, block) for point in points for block in self.blocks)
+        return next(filter(None, (self._from(*pair) for pair in pairs)), None)
 
     def follow_hints(self) -> Witness | None:
         """Look where the proofs got stuck."""
@@ -125,11 +132,11 @@ class Search:
                 direction = _downhill({cell: v.middle for cell, v in values.items()}, block.rows)
                 if direction is None and block.monomials.is_number:
                     return None
-                if direction and (found := self._along(u, direction)):
+                if direction and (found := self.along(u, direction)):
                     return found
         return None
 
-    def _along(self, u: Point, free: Mapping[int, fmpq], fitted: bool = False) -> Witness | None:
+    def along(self, u: Point, free: Mapping[int, fmpq], fitted: bool = False) -> Witness | None:
         """Try ever shorter steps from u, each way."""
         step = {j: c for j, c in self.F.step(free).items() if c}
         if not step or not self.F.definedness.holds_at(at := self.field.at(u)):
@@ -146,7 +153,7 @@ class Search:
 
     def _check(self, u: Point, at_u: Region, v: Point) -> Witness | None:
         at_v, F = self.field.at(v), self.F
-        if not F.definedness.holds_at(at_v):
+        if not F.definedness.holds_at(at_v) or not self.accept(u, v):
             return None
         moves = {j: Interval(u[j] - v[j]) for j in F.values if u[j] != v[j]}
         changes, loose = {}, {}
@@ -157,11 +164,12 @@ class Search:
                 if any(self.field.supports[g] & moves.keys() for g, _ in m)
             ]
             changes[i] = sum(terms, Interval(ZERO))
+            if not changes[i].bounded:
+                return None
             noise = sum(abs(term).high for term in terms) * ROUNDING if F.reader.rounded else ZERO
             loose[i] = changes[i] + Interval(-noise, noise)
-        return (
-            Witness(u, v, self.claim(changes, moves)) if self.claim(loose, moves).high < 0 else None
-        )
+        gap, worst = self.claim(changes, moves), self.claim(loose, moves).high
+        return Witness(u, v, gap) if (gap.high <= 0 if self.strict else worst < 0) else None
 
     def _landmarks(self, points: Array) -> Array:
         """Points where an inner function's argument vanishes: the places of poles and spikes."""
@@ -197,7 +205,7 @@ class Search:
                 if start := self.sampler.exact(u[k], bits):
                     move = v[k] - np.array(start, dtype=float)
                     free = {j: dyadic(move[j], bits, abs(move).max()) for j in self.F.free}
-                    if found := self._along(start, free, fitted=True):
+                    if found := self.along(start, free, fitted=True):
                         return found
         return None
 

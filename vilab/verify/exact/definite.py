@@ -43,8 +43,11 @@ def semidefinite(entries: Entries) -> bool:
     return descent(entries) is None
 
 
-def descent(entries: Entries) -> Direction | None:
-    """A direction with v·Av < 0, or None. It comes from A = L D Lᵀ, sparsest rows first."""
+def descent(entries: Entries, flat: bool = False) -> Direction | None:
+    """A direction with v·Av < 0, or ≤ 0 if it may be `flat`; None if there is none.
+
+    It comes from A = L D Lᵀ, with the sparsest rows eliminated first.
+    """
     rows: dict[int, dict[int, fmpq]] = defaultdict(dict)
     for (i, j), c in entries.items():
         if c:
@@ -57,9 +60,9 @@ def descent(entries: Entries) -> Direction | None:
             continue
         row = rows.pop(i)
         pivot, row = row.pop(i, ZERO), {j: c for j, c in row.items() if j in rows}
-        if pivot <= 0 and (pivot or any(row.values())):
+        if pivot <= 0 and (flat or pivot or any(row.values())):
             direction = {i: ONE}
-            if not pivot:  # moving i far outweighs the curvature of a neighbour j
+            if not pivot and not flat:  # moving i far outweighs the curvature of a neighbour j
                 j = next(j for j, c in row.items() if c)
                 direction = {i: -(abs(rows[j].get(j, ZERO)) or ONE) / row[j], j: ONE}
             for k, ratios in reversed(eliminated):

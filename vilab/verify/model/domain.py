@@ -160,6 +160,11 @@ class Domain:
         variables, rows = self.linked(affine.generators)
         return polyhedra.least(affine, rows, {j: self.box[j] for j in variables})
 
+    def is_bounded(self) -> bool:
+        """Whether the bounds and the rows are seen to bound every variable."""
+        sides = ((j, s) for j, side in enumerate(self.box) if not side.bounded for s in (ONE, -ONE))
+        return all(finite(self.least(Poly.affine({j: sign}))) for j, sign in sides)
+
     def contains(self, point: Point) -> bool:
         spend(len(point) + sum(len(p.terms) for p in (*self.rows, *self.curves, *self.equations)))
         if not all(s.low <= c <= s.high for s, c in zip(self.box, point, strict=True)):

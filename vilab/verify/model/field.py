@@ -123,6 +123,20 @@ class Field:
         surd = Poly.of(self.generator("sum", Poly.number(scale)), whole(part))
         return (Poly.number(scale) ** times * surd).times(ONE, rest)
 
+    def composed(self, poly: Poly, values: Mapping[int, Poly]) -> Poly:
+        """A polynomial with others put in for some variables, inside its atoms as well."""
+        images = dict(values)
+
+        def image(g: int, e: Exponent) -> Poly | None:
+            return self.power(images[g], e) if g in images else None
+
+        for g in self.beneath([poly]):
+            if self.supports[g] & values.keys():
+                kind, argument = self.atoms[g]
+                argument = argument.rewritten(image)
+                images[g] = argument if kind == "sum" else self.apply(kind, argument)
+        return poly.rewritten(image)
+
     def gradient(self, poly: Poly) -> dict[int, Poly]:
         """The derivative in each variable. A step counts as constant."""
         parts: dict[int, list[Poly]] = {}

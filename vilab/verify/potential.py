@@ -1,0 +1,176 @@
+"""Whether an operator is a gradient, and of what."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sympy
+
+from vilab.operators import Operator
+from vilab.sets import Set
+from vilab.verify.conditions import Deriver
+from vilab.verify.exact import polyhedra
+from vilab.verify.exact.numbers import ONE, symbolic
+from vilab.verify.exact.polynomials import NIL, Monomial, Poly, product
+from vilab.verify.exact.work import WORK, attempt, spend
+from vilab.verify.finding import Finding
+from vilab.verify.flattening import examine
+from vilab.verify.maps import Map
+from vilab.verify.model.printing import listed, number
+from vilab.verify.tactics import Form
+from vilab.verify.tactics.rewriting import multiplied_out
+from vilab.verify.witnesses import ROUNDING
+
+CLAIM = "a gradient"
+LARGEST = 1000  # variables, for a formula of an operator that is a gradient by its structure
+
+
+def find_potential(F: Operator, X: Set | None = None, *, work: float = WORK) -> Finding:
+    """Prove or refute that F is the gradient of a function on X, along X's affine hull.
+
+    Returns
+    -------
+    Finding
+        Its `potential` is a SymPy expression, in x0, x1, ... if F names no variables. Where no
+        closed form is found it is a line integral.
+
+    Examples
+    --------
+    >>> import vilab as vl
+    >>> from sympy import symbols
+    >>> x, y = symbols("x y")
+    >>> find_potential(vl.Symbolic([2 * x + y, x], [x, y])).potential
+    x**2 + x*y
+    >>> find_potential(vl.Affine([[0, 1], [-1, 0]])).status
+    'refuted'
+    """
+    structural = isinstance(F, Operator) and F.is_gradient
+    found = examine(F, X, 0 if structural and F.dim > LARGEST else work, potential_of, CLAIM)
+    if structural and found.status != "proved":
+        return Finding("proved", proof=("each of its parts is a gradient",), claim=CLAIM)
+    return found
+
+
+def potential_of(F: Map, formula: bool = True) -> Finding:
+    skew = _skew(F, along_hull=False)
+    flat = bool(skew) and bool(F.pivots)
+    skew = _skew(F, along_hull=True) if flat else skew
+    if F.faults:
+        return Finding("unknown", proof=tuple(F.faults), claim=CLAIM)
+    if skew:
+        return _asymmetry(F, skew)
+    potential = None
+    if formula:
+        closed = None if flat or F.jumps.upward else attempt(0.5, _closed_form, F)
+        potential = _line_integral(F) if closed is None else F.field.expression(closed)
+    reason = f"the Jacobian is symmetric{' along the affine hull' * flat}, and the set is convex"
+    return Finding("proved", proof=(reason, *F.notes), potential=potential, claim=CLAIM)
+
+
+def _skew(F: Map, along_hull: bool) -> dict[tuple[int, int], Poly]:
+    """The entries of J − Jᵀ above the diagonal that are not seen to vanish."""
+    moves = F.pivots if along_hull else {}
+    cells = []
+    for (i, j), slope in F.jacobian.items():
+        for a, c in moves.get(i, {i: ONE}).items() if i not in F.field.domain.fixed else ():
+            pairs = moves.get(j, {j: ONE}).items()
+            cells += [((a, b), slope.times(c * d * (-1) ** (a > b))) for b, d in pairs if a != b]
+    return {at: entry for at, entry in Form.sum(cells).entries.items() if _plain(F, entry)}
+
+
+def _plain(F: Map, poly: Poly) -> Poly:
+    form = Form.of(poly)
+    return (multiplied_out(form, F.field.region) or (form, ()))[0][0, 0]
+
+
+def _asymmetry(F: Map, skew: dict[tuple[int, int], Poly]) -> Finding:
+    field, deriver = F.field, Deriver(F)
+    open_question = Finding(
+        "unknown", proof=("the Jacobian is not seen to be symmetric",), claim=CLAIM
+    )
+    if not deriver.has_true_hull() or (point := field.sampler.inner) is None:
+        return open_question
+    if field.domain.parameters:
+        parts = [
+            part for e in skew.values() for part in deriver.split(Form.of(_plain(F, e))).items()
+        ]
+        exact = not F.pivots and all(g < field.size for m, _ in parts for g, _ in m)
+        polys = dict.fromkeys(part[0, 0].monic()[1] for _, part in parts)
+        holds = sympy.And(*(sympy.Eq(field.expression(poly), 0) for poly in polys))
+        if holds is not sympy.false:
+            proof = ("the condition makes the Jacobian symmetric",)
+            return Finding("unknown", proof=proof, condition=holds, exact=exact, claim=CLAIM)
+        if not exact:
+            return open_question
+    at = field.at(point)
+    kinks = (
+        field.atoms[g].argument for g in field.beneath([*skew.values()]) if field.kind(g) == "step"
+    )
+    if not all(abs(at.enclose(u)).low > 0 for u in kinks):
+        return open_question
+    size = max(abs(at.enclose(slope)).high for slope in F.jacobian.values())
+    for (i, j), entry in skew.items():
+        value = at.enclose(entry)
+        if value.bounded and abs(value).low > size * (ROUNDING * F.reader.rounded):
+            names = f"({field.symbols[i]}, {field.symbols[j]})"
+            where = listed([number(c) for c in point], 8)
+            reason = f"J − Jᵀ has the entry {number(value.middle)} for {names}, at ({where})"
+            return Finding("refuted", proof=(reason,), claim=CLAIM)
+    return open_question
+
+
+def _closed_form(F: Map) -> Poly | None:
+    """Integrate along rays if F is a polynomial; else fit a combination of likely terms."""
+    field, own = F.field, set(F.moving)
+    terms = [(i, m, c) for i in F.moving for m, c in F.values[i].terms.items()]
+    powers = {power for _, m, _ in terms for power in m if field.supports[power[0]] & own}
+    if all(g in own and isinstance(e, int) and e > 0 for g, e in powers):
+        degrees = (1 + sum(int(e) for g, e in m if g in own) for _, m, _ in terms)
+        pairs = zip(terms, degrees, strict=True)
+        return Poly.collect((product(m, ((i, 1),)), c / degree) for (i, m, c), degree in pairs)
+    guesses = list(dict.fromkeys(guess for i, m, _ in terms for guess in _guesses(F, i, m)))
+    total = Poly.sum(guess * Poly.of(-1 - k) for k, guess in enumerate(guesses))
+    slopes = [field.gradient(guess) for guess in guesses]
+    equations = []
+    for i in F.moving:
+        fitted = Poly.sum(s[i] * Poly.of(-1 - k) for k, s in enumerate(slopes) if i in s)
+        rows: dict[Monomial, dict[Monomial, Any]] = {}
+        for m, c in _plain(F, fitted - F.values[i]).terms.items():
+            unknown = m[:1] if m and m[0][0] < 0 else ()
+            rows.setdefault(m[len(unknown) :], {})[unknown] = c
+        equations += map(Poly, rows.values())
+    solution = polyhedra.solved(equations)
+    values = {-1 - k: Poly.number(solution.get(-1 - k, NIL).constant) for k in range(len(guesses))}
+    return None if any(e.substituted(values) for e in equations) else total.substituted(values)
+
+
+def _guesses(F: Map, i: int, m: Monomial) -> Iterator[Poly]:
+    """Terms whose derivative in the i-th variable may hold the monomial m."""
+    field, term = F.field, Poly({m: ONE})
+    constant = Poly({tuple(p for p in m if i not in field.supports[p[0]]): ONE})
+    spend(10 * len(m))
+    yield from (term, term * Poly.of(i), constant * Poly.of(i))
+    for g, e in (power for power in m if i in field.supports[power[0]]):
+        kind, factor = field.kind(g), constant * Poly.of(g, e)
+        if e == -1 and kind != "exp" and field.ranges[g].low >= 0:
+            yield constant * field.apply(
+                "log", field.atoms[g].argument if kind == "sum" else Poly.of(g)
+            )
+        if kind in ("sum", "abs", "ramp"):
+            yield factor * (field.atoms[g].argument if kind == "abs" else Poly.of(g))
+        elif kind in ("sin", "cos"):
+            partner = field.apply("cos" if kind == "sin" else "sin", field.atoms[g].argument)
+            yield from (term * Poly.of(g, -1) * partner, constant * partner)
+        elif kind in ("exp", "log"):
+            yield factor * (field.atoms[g].argument if kind == "log" else Poly.of(g, 0))
+            yield constant * Poly.of(i, dict(m).get(i, 0) + 1)
+
+
+def _line_integral(F: Map) -> Any:
+    field, t = F.field, sympy.Dummy("t")
+    if (start := field.sampler.exact(field.sampler.center, 8) or field.sampler.inner) is None:
+        return None
+    moves = {j: field.symbols[j] - symbolic(start[j]) for j in F.moving}
+    path = {field.symbols[j]: symbolic(start[j]) + t * move for j, move in moves.items()}
+    spend(100 * sum(len(value.terms) for value in F.values.values()))
+    parts = (field.expression(F.values[j]).xreplace(path) * move for j, move in moves.items())
+    return sympy.Integral(sympy.Add(*parts), (t, 0, 1))

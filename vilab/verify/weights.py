@@ -1,0 +1,142 @@
+"""Rosen's weights: positive numbers, one for each player, that make a pseudo-gradient monotone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from flint import fmpq
+
+from vilab.core.arrays import Vector, as_count
+from vilab.core.errors import ModelError
+from vilab.operators import Operator
+from vilab.sets import Set
+from vilab.verify.deciding import decide
+from vilab.verify.exact.numbers import ONE, dyadic, simple
+from vilab.verify.exact.work import WORK, attempt, spend
+from vilab.verify.finding import Finding
+from vilab.verify.flattening import examine
+from vilab.verify.maps import Map
+
+CLAIM = "monotone once the players are weighted"
+CUTS = 60
+
+
+def find_weights(
+    F: Operator, X: Set | None = None, sizes: Sequence[int] | None = None, *, work: float = WORK
+) -> Finding:
+    """Find weights r > 0 for which (r_i F_i)_i is monotone on X.
+
+    Weighting a player's cost changes no Nash equilibrium, so if the weighted operator is strictly
+    monotone and no constraint is shared, the equilibrium is unique.
+
+    Parameters
+    ----------
+    sizes : sequence of int, optional
+        The number of variables of each player. By default, each variable is a player.
+
+    Returns
+    -------
+    Finding
+        With the `weights`, and the verdict on the weighted operator. It is "refuted" if one
+        player's own part is not monotone, which no weights can mend.
+
+    Examples
+    --------
+    >>> import vilab as vl
+    >>> find_weights(vl.Affine([[1, 8], [-2, 1]])).weights
+    (1.0, 4.0)
+    """
+    return examine(F, X, work, partial(_of_sizes, sizes), CLAIM)
+
+
+def _of_sizes(sizes: Sequence[int] | None, F: Map) -> Finding:
+    dim = len(F.values)
+    sizes = [1] * dim if sizes is None else [as_count(size, "a size") for size in sizes]
+    if sum(sizes) != dim:
+        raise ModelError(f"the players' sizes add up to {sum(sizes)}, not to {dim}")
+    return weights_for(F, np.arange(len(sizes)).repeat(sizes).tolist())
+
+
+def weights_for(F: Map, owners: list[int]) -> Finding:
+    best, tried = None, []
+    for weights in _candidates(F, owners):
+        if weights in tried or min(weights) <= 0:
+            continue
+        tried.append(weights)
+        weighted = Map(F.reader, {j: f.times(weights[owners[j]]) for j, f in F.values.items()})
+        found = attempt(0.3, decide, weighted, "strict", False)
+        if found is not None and found.status == "proved":
+            found = replace(found, weights=tuple(map(float, weights)), claim=CLAIM)
+            if found.strict:
+                return found
+            best = found if best is None else best
+    if best is not None:
+        return best
+    for i in range(max(owners) + 1):
+        own = Map(F.reader, {j: f for j, f in F.values.items() if owners[j] == i})
+        if (
+            found := attempt(0.3, decide, own, "status", False)
+        ) is not None and found.status == "refuted":
+            return replace(found, proof=(f"player {i} alone breaks it", *found.proof), claim=CLAIM)
+    return Finding("unknown", proof=(f"none of {len(tried)} likely weights will do",), claim=CLAIM)
+
+
+def _candidates(F: Map, owners: list[int]) -> Iterator[list[fmpq]]:
+    count = max(owners) + 1
+    yield [ONE] * count
+    if F.faults:
+        return
+    yield _balanced(F, owners, count)
+    if (best := attempt(0.3, _by_cutting_planes, F, owners, count)) is not None:
+        for tolerance in 0.1, 1e-3, 1e-7:
+            near = (simple(w, tolerance * w, int(1 / tolerance)) or dyadic(w, 30) for w in best)
+            yield list(near)
+
+
+def _balanced(F: Map, owners: list[int], count: int) -> list[fmpq]:
+    """Weights that make the players' effects on each other equal in size, along a spanning tree."""
+    import networkx
+
+    graph = networkx.empty_graph(count, networkx.DiGraph)
+    for (i, j), slope in F.jacobian.items():
+        if owners[i] != owners[j] and (back := F.jacobian.get((j, i))):
+            graph.add_edge(owners[i], owners[j], ratio=abs(slope.monic()[0] / back.monic()[0]))
+    weights = [ONE] * count
+    for a, b in networkx.dfs_edges(graph):
+        weights[b] = weights[a] * graph[a][b]["ratio"]
+    return [w / min(weights) for w in weights]
+
+
+def _by_cutting_planes(F: Map, owners: list[int], count: int) -> Vector | None:
+    """Weights that maximise the least eigenvalue at sampled points, which is concave in them."""
+    from scipy.optimize import linprog
+
+    dim = len(owners)
+    points = F.field.sampler.draw(1 if F.symmetric.monomials.is_number else 60)
+    spend(len(points) * dim**2 / 10)
+    J = np.zeros((len(points), dim, dim))
+    rows, columns = np.array(list(F.jacobian), dtype=int).reshape(-1, 2).T
+    J[:, rows, columns] = F.field.floats([*F.jacobian.values()], points).T
+    J = J[np.isfinite(J).all(axis=(1, 2)) & J.any(axis=(1, 2))]
+    if not len(J) or not F.free:
+        return None
+    sizes = np.bincount(owners, np.abs(J[0]).sum(axis=1)) + 1e-12 * np.abs(J[0]).max()
+    J = J / sizes[owners, None]
+    J /= np.abs(J).max(axis=(1, 2), keepdims=True)
+    basis, weights, cuts = F.basis(), np.full(count, 1 / count), []
+    best = -np.inf, weights
+    for _ in range(CUTS):
+        spend(2000 + len(J) * dim**3 / 3000)
+        weighted = basis.T @ (weights[owners, None] * J) @ basis
+        values, vectors = np.linalg.eigh(weighted + weighted.transpose(0, 2, 1))
+        best = max(best, (values.min() / 2, weights), key=lambda pair: pair[0])
+        for k in np.argsort(values[:, 0])[:4]:
+            for v in (basis @ vectors[k, :, :3]).T:
+                cuts.append([*-np.bincount(owners, v * (J[k] @ v)), 1])
+        bounds = [(1e-7, 1)] * count + [(None, None)]
+        step = linprog([0] * count + [-1], cuts, [0] * len(cuts), [[1] * count + [0]], [1], bounds)
+        if not step.success or step.x[-1] < max(-1e-7, best[0] * 1.2):
+            break
+        weights = step.x[:-1]
+    return best[1] / sizes / (best[1] / sizes).min()
