@@ -1,6 +1,8 @@
 """``vilab ev``: plan a fleet's charging, and certify its bill."""
 
+import io
 import shlex
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -66,7 +68,7 @@ def _option(name: str, metavar: str, help: str, **more: Any) -> Callable[[Any], 
 @_option(
     "--fleet-column",
     "ROLE=NAME",
-    "The column of name, arrival, departure, energy or power.",
+    "The column of name, arrival, departure, energy, power or count.",
     type=_pair,
     multiple=True,
 )
@@ -114,6 +116,8 @@ def ev(ctx: click.Context, /, **options: Any) -> None:
     if options["json"]:
         click.echo(record.as_json(result))
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # names may not fit the terminal's encoding
         click.echo(plan)
         if written:
             click.echo("\n".join(["", *(f"Wrote {click.format_filename(p)}" for p in written)]))

@@ -86,7 +86,8 @@ def whole_days(
         index=dates[whole],
         columns=pd.Index([hhmm(60 * day_start + t) for t in range(0, DAY, slot)], name="slot"),
     )
-    reasons = {"clock change": changed, "incomplete": ~whole & ~changed}
+    cut = ~whole & ~changed & ((starts < minutes[0]) | (starts + DAY > minutes[-1] + lengths[-1]))
+    reasons = {"clock change": changed, "gap": ~whole & ~changed & ~cut, "cut off": cut}
     days.attrs["left_out"] = {
         reason: list(dates[marked].strftime("%Y-%m-%d"))
         for reason, marked in reasons.items()

@@ -38,6 +38,8 @@ def read_bytes(path: Path) -> bytes:
 
 def read_grids(content: bytes) -> tuple[dict[str, Cells], str]:
     """The cells of each sheet, and the separator; a workbook has none."""
+    if not content.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"):
+        raise ModelError("is empty")
     if content.startswith(_WORKBOOK_MARKS):
         return _sheets(content), ""
     text = (
@@ -45,11 +47,10 @@ def read_grids(content: bytes) -> tuple[dict[str, Cells], str]:
     )
     if "\0" in text:
         raise ModelError("is neither text nor a workbook; save it as CSV (UTF-8) or xlsx")
-    if not text.strip():
-        raise ModelError("is empty")
-    if text.lstrip()[0] in "<{":
+    if text.lstrip().startswith(("<", "{")):
         raise ModelError("holds XML, HTML or JSON, not a table; export it as CSV or xlsx")
-    lines = text.splitlines()
+    text = text.replace("\ufeff", "")  # files that were joined keep one each
+    lines = text.splitlines() or [""]
     try:
         separator = _separator(lines)
         width = 1 + max(line.count(separator) for line in lines)

@@ -9,6 +9,8 @@ from games.files.tables import Table
 from vilab.core.arrays import Vector
 from vilab.core.errors import ModelError
 
+LARGEST = 1e15  # no price, energy or count of milliseconds comes near it
+
 _NUMBER = re.compile(
     r"(?P<open>\()?(?P<sign>[-+]?) ?(?P<before>[$€£¥]|[A-Z]{3} )? ?(?P<inner>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)(?P<power>[eE][-+]?\d+)?(?P<minus>-?)"
@@ -71,7 +73,7 @@ def _readings(cell: str) -> tuple[dict[str, float], str]:
         mark: value
         for mark, style in _STYLES.items()
         if style.fullmatch(digits)
-        and abs(value := float(negative + digits.translate(_PLAIN[mark]) + power)) < np.inf
+        and abs(value := float(negative + digits.translate(_PLAIN[mark]) + power)) < LARGEST
     }
     if power and len(ways) == 2:  # a mantissa has no thousands
         ways = {"," if "," in digits else ".": ways["," if "," in digits else "."]}

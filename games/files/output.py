@@ -1,9 +1,10 @@
 """Writing results so that none is half written, and none is lost."""
 
 import csv
+import os
 import secrets
 from collections.abc import Iterable, Mapping
-from os import fsync
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -15,12 +16,12 @@ from vilab.core.errors import ModelError
 def check_free(folder: FilePath, names: Iterable[str], overwrite: bool = False) -> None:
     """Refuse a folder that cannot take these files, before any long work is done."""
     folder = Path(folder)
-    if any(path.is_file() for path in (folder, *folder.parents)):
+    if any(os.path.isfile(path) for path in (folder, *folder.parents)):
         raise ModelError(f"{folder} cannot be a folder: a file is in its way")
     for path in (folder / name for name in names):
-        if path.is_dir():
+        if os.path.isdir(path):
             raise ModelError(f"{path} is a folder; choose another place for the results")
-        if path.exists() and not overwrite:
+        if os.path.lexists(path) and not overwrite:
             raise ModelError(f"{path} exists; choose another folder, or give --overwrite")
 
 
@@ -35,14 +36,15 @@ def write_files(folder: FilePath, texts: Mapping[str, str], overwrite: bool = Fa
             with draft.open("x", encoding="utf-8", errors="replace", newline="") as file:
                 file.write(texts[name])
                 file.flush()
-                fsync(file.fileno())
+                os.fsync(file.fileno())
         check_free(folder, texts, overwrite)
         return [draft.replace(folder / name) for name, draft in drafts.items()]
     except OSError as error:
         raise ModelError(f"cannot write to {folder}: {error.strerror}") from None
     finally:
         for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
 
 
 def as_csv(table: pd.DataFrame) -> str:

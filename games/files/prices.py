@@ -12,9 +12,10 @@ import pandas as pd
 
 from games.files.cells import is_missing, listing, says, tidy, words
 from games.files.days import SLOT_MINUTES, whole_days
+from games.files.hours import slot_columns
 from games.files.numbers import is_numeric, read_numbers
 from games.files.tables import FilePath, Table, naming, read_table
-from games.files.timeline import Timeline, dated_rows, read_timeline, slot_columns
+from games.files.timeline import Timeline, dated_rows, read_timeline
 from games.files.times import DAY, as_day, as_times
 from games.files.units import PriceUnit
 from vilab.core.arrays import Indices, Vector, as_count
@@ -163,6 +164,8 @@ def _read(
         "sheet": sheet,
     }
     table = dated_rows(read_table(path, sheet))
+    if not len(table):
+        raise ModelError("has no rows with a date")
     for name, value in (where or {}).items():
         table = _filtered(table, table.find(str(name), "--where"), str(value))
     if slots := slot_columns(table):

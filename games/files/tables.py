@@ -65,9 +65,9 @@ class Table:
     def sample(self, name: str) -> list[str]:
         """Tidy cells from all over a column, without the missing ones."""
         column = self.raw(name)
-        spread = np.random.default_rng(0).integers(len(column), size=200)
-        cells = map(tidy, column if len(column) <= 200 else column[spread])
-        return [cell for cell in cells if not is_missing(cell)]
+        if len(column) > 200:
+            column = column[np.random.default_rng(0).integers(len(column), size=200)]
+        return [cell for cell in map(tidy, column) if not is_missing(cell)]
 
     def keep(self, rows: Mask) -> "Table":
         """The table with only the marked rows."""
@@ -147,8 +147,8 @@ def _table(grid: Cells, may_turn: bool = True) -> Table | None:
     filled = grid[start:] != ""
     body = filled.any(axis=1)
     for row in header:  # downloads that were joined repeat it
-        again = np.flatnonzero(grid[start:, 1] == grid[row, 1])
-        body[again[(grid[start + again, 1:] == grid[row, 1:]).all(axis=1)]] = False
+        again = np.flatnonzero(grid[start:, 0] == grid[row, 0])
+        body[again[(grid[start + again] == grid[row]).all(axis=1)]] = False
     used = [c for c, name in enumerate(names) if name or filled[:, c].any()]
     labels = [names[c] or f"column {c + 1}" for c in used]
     counts = Counter(labels)
@@ -161,6 +161,8 @@ def _table(grid: Cells, may_turn: bool = True) -> Table | None:
         start + 1 + np.flatnonzero(body),
         "\n".join(" ".join(row).strip() for row in head[:above]),
     )
+    if not len(table):
+        return None
     if header and not names[used[-1]]:
         _check_overflow(table)
     return table

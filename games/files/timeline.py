@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from games.files.cells import (
-    UTC,
     is_date,
-    is_missing,
     is_total,
     is_value,
     listing,
@@ -17,31 +15,23 @@ from games.files.cells import (
     tidy,
     words,
 )
-from games.files.days import clocks_may_change, lasting
-from games.files.numbers import is_numeric, read_numbers
+from games.files.days import lasting
+from games.files.hours import END, NUMBERED, hour_columns, marks_ends, time_of_day
+from games.files.numbers import read_numbers
 from games.files.tables import Table
 from games.files.times import (
     DAY,
     Stamps,
     as_minutes,
-    clock_of,
     has_dates,
     hhmm,
     local_minutes,
-    read_clocks,
     read_stamps,
 )
-from vilab.core.arrays import Vector
+from vilab.core.arrays import Mask, Vector
 from vilab.core.errors import ModelError
 
-_END = r"end|ending|ends|ende|\w*endtime|to|until|bis|do|fin|slut|slutt|tot|he|settlementdate"
-_HOUR = (
-    r"\w*(hour|stunde|period|periode|periodo|interval|time|zeit)s?|hr|h|he|hora|heure|ora|uur|godzina"
-    r"|hodina|timme|tunti|saat|slot|block|mtu|sp|tp|quarter|start|from|von|時刻\w*"
-)
 _CALENDAR = ("year|jahr|ano|annee", "month|monat|mes|mois", "day|tag|dia|jour")
-_QUARTER = re.compile(r"H(\d\d?)Q([1-4])", re.I)
-_NUMBERED = re.compile(r"(?:[^\W\d]+[ _.]*)?(\d{1,4})(?:\.0+)? ?[ab*]?", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,23 +59,9 @@ def dated_rows(table: Table) -> Table:
         keep[row] = is_date(cell) or (
             any(map(str.isdigit, cell))
             and not (is_total(cell) or cell[0] == "#")
-            and sum(_NUMBERED.match(other.strip("- ")) is not None for other in table.cells[row])
-            > 1
+            and sum(NUMBERED.match(other.strip("- ")) is not None for other in table.cells[row]) > 1
         )
     return table.keep(keep)
-
-
-def slot_columns(table: Table) -> dict[str, str]:
-    """For a table with one row a day, the columns of slots, each with its time or number."""
-    labels = {}
-    for name in table.names:
-        label = re.sub(r"[(\[].*|\S*/[kM]Wh", "", name).strip()
-        label = re.sub(r"^(?:[^\W\d]+[ _.]*)+", "", label)
-        if not name.startswith("column ") and (
-            _NUMBERED.fullmatch(label) or not np.isnan(clock_of(label)[0])
-        ):
-            labels[name] = label
-    return labels if len(labels) >= 23 else {}
 
 
 def read_timeline(
@@ -105,14 +81,16 @@ def read_timeline(
         name = used[-1]
 
     if not np.nan_to_num(stamps.clock).any() or len(np.unique(stamps.clock)) < 3:
-        hours = _hour_columns(table, used, None if chosen in used else chosen)
+        hours = hour_columns(table, used, None if chosen in used else chosen)
         name, used = hours[0], used + hours
-        clock, offset, ending = _time_of_day(table, hours, stamps.date)
+        clock, offset, ending = time_of_day(table, hours, stamps.date)
         stamps = Stamps(stamps.date, clock, np.fmax(offset, stamps.offset))
     else:
-        ending = _marks_ends(name, stamps.clock)
+        ending = marks_ends(name, stamps.clock)
     if np.isnan(stamps.date).any():
         raise table.fault(used[0], np.isnan(stamps.date), "is not a date")
+    if (closing := _closing_midnights(table, name, stamps)).any():
+        stamps, ending = Stamps(stamps.date, stamps.clock + DAY * closing, stamps.offset), True
     if ending:
         stamps = Stamps(stamps.date, stamps.minutes - stamps.date - _lengths(stamps), stamps.offset)
     if timezone is None:
@@ -130,7 +108,7 @@ def _clock_name(stamps: Stamps, timezone: str | None) -> str:
 
 def _likeliest(dated: list[str], table: Table) -> list[str]:
     """The date columns that are not ends of periods, or times of publication."""
-    starts = [name for name in dated if not says(name, _END)] or dated
+    starts = [name for name in dated if not says(name, END)] or dated
     variety = {name: len(set(table.raw(name)[:5000])) for name in dated}
     most = max(variety.values())
     return [n for n in starts if 2 * variety[n] > most] or [max(dated, key=variety.__getitem__)]
@@ -172,84 +150,17 @@ def _calendar(table: Table) -> tuple[list[str], Stamps]:
     return names, Stamps(date, np.zeros(len(table)), np.full(len(table), np.nan))
 
 
-def _hour_columns(table: Table, used: list[str], chosen: str | None) -> list[str]:
-    """The column with the time of day, then any that divide the hour."""
-
-    def tells_time(name: str) -> bool:
-        cells = table.sample(name)
-        clocks = sum(
-            bool(re.search(r"\d ?[-:] ?\d|[ap]m$", c, re.I) or _QUARTER.fullmatch(c)) for c in cells
-        )
-        counts = sum(_NUMBERED.fullmatch(cell) is not None for cell in cells)
-        named = says(name, _HOUR) or says(name, "min|minutes?") or name.startswith("column ")
-        return len(set(cells)) > 1 and 2 * (clocks + counts * named) > len(cells)
-
-    found = [name for name in table.names if name not in used and tells_time(name)]
-    parts = [
-        name
-        for name in found
-        if len(set(table.sample(name))) <= 12
-        and is_numeric(table, name)
-        and says(name, "min|minutes?|interval|quarter")
-    ]
-    main = [chosen] if chosen else [name for name in found if name not in parts]
-    for pattern in (_END, UTC):
-        main = [name for name in main if not says(name, pattern)] or main
-    variety = {name: len(set(table.raw(name)[:5000])) for name in main}
-    main = [name for name in main if 1.5 * variety[name] > max(variety.values())]
-    if not main:
-        raise ModelError(
-            "the dates have no times of day: prices must be hourly or finer, with the time beside"
-            " the date, in a column of its own (--time-column), or as a column for each slot"
-        )
-    if len(main) > 1 and not all(name.startswith("column ") for name in main):
-        raise ModelError(f"choose the column of start times with --time-column: {listing(main)}")
-    return [main[0], *parts[:1], *(name for name in found if name != main[0])]
-
-
-def _time_of_day(table: Table, names: list[str], date: Vector) -> tuple[Vector, Vector, bool]:
-    """Minutes after midnight, offsets from UTC, and whether the times mark ends of periods."""
-    name = names[0]
-    codes, cells = table.distinct(name)
-    numbered = [_NUMBERED.fullmatch(cell) for cell in cells]
-    blank = np.array([is_missing(cell) for cell in cells])
-    if blank.any():
-        raise table.fault(name, blank[codes], "is not a time of day")
-    if not all(numbered) or max(int(match[1]) for match in numbered if match) > 300:
-        cells = [cell.zfill(4) if all(numbered) else cell for cell in cells]  # 30 is 00:30
-        cells = [
-            _QUARTER.sub(lambda q: hhmm(60 * int(q[1]) + 15 * int(q[2]) - 75), c) for c in cells
-        ]
-        clock, offset = read_clocks(table, name, codes, cells)
-        periods = any(re.search(r"\d ?- ?\d", cell) for cell in cells) and np.isnan(offset).all()
-        if periods and clock.min() == 60 and clock.max() >= DAY:
-            clock = clock - 60
-        if says(name, UTC):
-            offset = np.nan_to_num(offset)
-        return clock, offset, not periods and _marks_ends(name, clock)
-
-    number = np.array([int(match[1]) for match in numbered if match])[codes]
-    if number.min() > 0 and number.max() < 24:
-        raise ModelError(f"column {name!r} has neither an hour 0 nor an hour 24, so no whole day")
-    number = number - (number.min() > 0)
-    days, day = np.unique(date, return_inverse=True)
-    count = np.zeros(len(days), dtype=int)
-    np.maximum.at(count, day, number + 1)
-    step = lasting(np.select([count <= 25, count <= 50, count <= 100], [60, 30, 15], 5), 2)
-    clock = (number * step[day]).astype(float)
-    # Periods are counted straight through a change of the clocks, early in the morning.
-    extra = (count * step - DAY)[day]
-    clock[(extra == -60) & clocks_may_change(date + 120) & (clock >= 120)] += 60
-    clock[(extra == 60) & (clock >= 180)] -= 60
-    if len(names) > 1 and (step == 60).all() and len(set(table.sample(names[1]))) <= 12:
-        part = read_numbers(table, names[1])[0]
-        minutes = says(names[1], "min|minutes?")
-        clock += part - part.min() if minutes else (part - part.min()) * 60 / (np.ptp(part) + 1)
-    return clock, np.full(len(table), 0 if says(name, UTC) else np.nan), False
-
-
-def _marks_ends(name: str, clock: Vector) -> bool:
-    return (says(name, _END) and not says(name, "start|from|von")) or bool(np.nanmax(clock) >= DAY)
+def _closing_midnights(table: Table, name: str, stamps: Stamps) -> Mask:
+    """The rows whose 00:00 stands for 24:00: each follows the late evening of its own date."""
+    same_date = np.diff(stamps.date) == 0
+    wraps = np.r_[False, same_date & (stamps.clock[1:] == 0) & (stamps.clock[:-1] >= DAY - 60)]
+    if 2 * wraps.sum() <= len(pd.unique(stamps.date)):
+        return np.zeros(len(table), dtype=bool)
+    if len(pd.unique(stamps.minutes)) < 0.95 * len(table):  # the next zone starts its day
+        return np.zeros(len(table), dtype=bool)
+    if (inside := wraps & np.r_[same_date, False]).any():
+        raise table.fault(name, inside, "runs past midnight under one date; give it its own date")
+    return wraps
 
 
 def _lengths(stamps: Stamps) -> Vector:

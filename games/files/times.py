@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from games.files.cells import DATE, UTC, WEEKDAY, is_date, is_missing, says
 from games.files.numbers import is_numeric, read_numbers
@@ -25,7 +26,10 @@ _CLOCK = re.compile(
     r"(?: (?:-|to|bis) \d.*)?",
     re.I,
 )
-_TIME_NAME = r"\w*(time|date|datum|zeit|stamp|epoch|hour)\w*|ts|day|mtu|period|interval|start|end|from|arrival|departure"
+_TIME_NAME = (
+    r"\w*(time|date|datum|zeit|stamp|epoch|hour)\w*"
+    r"|ts|day|mtu|period|interval|start|end|from|arrival|departure"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +63,18 @@ def read_stamps(table: Table, name: str, day_first: bool | None = None) -> Stamp
         minutes = np.round((read_numbers(table, name)[0] * count[0] + count[1]) * 60) / 60
         return Stamps(minutes // DAY * DAY, minutes % DAY, np.full(len(table), count[2]))
     codes, cells = table.distinct(name)
-    matches = [_STAMP.match(cell) for cell in cells]
-    bad = [not match and not is_missing(cell) for match, cell in zip(matches, cells, strict=True)]
-    if any(bad):
-        raise table.fault(name, np.array(bad)[codes], "is not a date")
-    day_codes, days = pd.factorize(np.array([m[1] if m else "" for m in matches], dtype=object))
-    rests = [m[2] if m else "" for m in matches]
-    if _UNTIL.search(max(rests[:50], key=len)):
-        rests = [_UNTIL.split(rest, maxsplit=1)[0] for rest in rests]
-    rest_codes, clocks = pd.factorize(np.array(rests, dtype=object))
+    # Many stamps share few dates and few times of day, and each of those is parsed once.
+    days: dict[str, int] = {}
+    clocks: dict[str, int] = {}
+    day_codes, rest_codes = np.empty((2, len(cells)), dtype=np.intp)
+    for i, cell in enumerate(cells):
+        if not (match := _STAMP.match(cell)) and not is_missing(cell):
+            raise table.fault(name, codes == i, "is not a date")
+        day, rest = match.groups() if match else ("", "")
+        if len(rest) > 14:
+            rest = _UNTIL.split(rest, maxsplit=1)[0]
+        day_codes[i] = days.setdefault(day, len(days))
+        rest_codes[i] = clocks.setdefault(rest, len(clocks))
     date = _dates(table, name, day_codes[codes], list(days), day_first)
     clock, offset = read_clocks(table, name, rest_codes[codes], list(clocks))
     if says(name, UTC) and not says(name, "local"):
@@ -121,14 +128,14 @@ def local_minutes(stamps: Stamps, timezone: str | None) -> Vector:
     return minutes
 
 
-def as_times(minutes: Vector | Indices) -> pd.DatetimeIndex:
+def as_times(minutes: NDArray) -> pd.DatetimeIndex:
     """Minutes since 1970 as pandas times."""
     return pd.DatetimeIndex(np.round(minutes * 60).astype("int64").astype("datetime64[s]"))
 
 
 def as_minutes(times: pd.DatetimeIndex) -> Vector:
     """Pandas times as minutes since 1970."""
-    return np.array((times - pd.Timestamp(0)) / pd.Timedelta(minutes=1), dtype=float)
+    return (times.to_numpy("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "m")
 
 
 def as_day(value: object, name: str) -> float:

@@ -9,40 +9,16 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from games.files.cells import UTC, is_missing, is_total, is_value, listing, says, tidy
+from games.files.cells import is_missing, is_total, is_value, listing, says, tidy
 from games.files.fleet import Fleet, check_size, numbered
-from games.files.numbers import is_numeric, read_numbers
+from games.files.numbers import read_numbers
+from games.files.roles import find_columns
 from games.files.sessions import fleet_from_sessions
 from games.files.tables import FilePath, Table, naming, read_table
 from games.files.times import DAY, Stamps, has_dates, local_minutes, read_clocks, read_stamps
 from vilab.core.arrays import Vector, as_number
 from vilab.core.errors import ModelError
 
-# The words that mark each column, the surest first.
-_ROLES = {
-    "arrival": (
-        r"arriv\w*|ankunft\w*|ankomst\w*|plug ?in|plugged in|connect(ion|ed)?",
-        r"start\w*|begin\w*|from|von|in",
-    ),
-    "departure": (
-        r"depart\w*|abfahrt\w*|avreise|leav\w*|plug ?out|unplug\w*|disconnect\w*",
-        r"end|ended|ende|endtime|stop\w*|finish\w*|until|to|bis|out",
-    ),
-    "energy": (r"[km]?wh", r"energ\w*|need\w*|demand|bedarf|consum\w*"),
-    "power": (r"[km]?w", r"power|leistung|effekt|puissance"),
-    "name": (
-        r"name|fahrzeug|vehicle|car|ev|van|bus|truck|plate|registration|vin",
-        r"user|driver|customer|card|rfid|tag",
-        r"id|label",
-    ),
-}
-_NOT = {
-    "arrival": "soc|%|[km]?wh?",
-    "departure": "soc|%|[km]?wh?",
-    "energy": "battery|capacity|price|cost|per|meter",
-    "power": "average|avg|mean",
-    "name": "type|model|make|class|session|transaction|station|site|garage|location",
-}
 _SCALES = {"energy": {"wh": 1e-3, "kwh": 1, "mwh": 1e3}, "power": {"w": 1e-3, "kw": 1, "mw": 1e3}}
 
 
@@ -67,8 +43,8 @@ def read_fleet(
     path : path
         A CSV file or a workbook.
     columns : mapping, optional
-        The column for "name", "arrival", "departure", "energy" or "power", where its name does
-        not say so.
+        The column for "name", "arrival", "departure", "energy", "power" or "count" (of like
+        vehicles), where its name does not say so.
     power : float, optional
         The kW of each vehicle for which the file gives none.
     day : date or str, optional
@@ -87,7 +63,7 @@ def read_fleet(
         raise ModelError(f"power is {power:g} kW; it must be positive")
     with naming(path):
         table = read_table(path, sheet, "--fleet-sheet")
-        roles = _find_columns(table, columns or {})
+        roles = find_columns(table, columns or {})
         table, notes = _vehicle_rows(table, roles)
         rows = pd.DataFrame({"row": table.rows, "name": _names(table, roles.get("name"))})
         for role in ("energy", "power"):
@@ -114,45 +90,13 @@ def read_fleet(
         "decimal": decimal,
         "sheet": sheet,
     }
-    source = {"file": str(path), "sha256": table.sha256, "columns": roles, "options": options}
+    source: dict[str, object] = {
+        "file": str(path),
+        "sha256": table.sha256,
+        "columns": roles,
+        "options": options,
+    }
     return replace(fleet, notes=(*fleet.notes, *notes), source=source)
-
-
-def _find_columns(table: Table, given: Mapping[str, str]) -> dict[str, str]:
-    for role in given.keys() - _ROLES.keys():
-        raise ModelError(f"{role!r} is not a part of a fleet; those are {listing(_ROLES)}")
-    roles = {role: table.find(name, "--fleet-column") for role, name in given.items()}
-    for role, patterns in _ROLES.items():
-        free = [n for n in table.names if n not in roles.values() and not says(n, _NOT[role])]
-        if role in _SCALES:
-            free = [name for name in free if is_numeric(table, name) or not table.sample(name)]
-        found = next(filter(None, ([n for n in free if says(n, p)] for p in patterns)), [])
-        if role in ("arrival", "departure"):
-            found = _fullest_times(table, found, free, patterns)
-        if role in roles or (not found and role in ("name", "power")):
-            continue
-        if role == "name":
-            found = [max(found, key=lambda name: len(set(table.raw(name))))]
-        if len(found) != 1:
-            problem = "several columns may hold" if found else "no column is named as"
-            raise ModelError(
-                f"{problem} the {role}; give --fleet-column {role}=NAME with one of"
-                f" {listing(found or table.names)}"
-            )
-        roles[role] = found[0]
-    return roles
-
-
-def _fullest_times(
-    table: Table, found: list[str], free: list[str], patterns: tuple[str, ...]
-) -> list[str]:
-    """Of the columns named like a time, those with dates, or else those with times of day."""
-    named = [name for name in free if says(name, "|".join(patterns))]
-    for fits in (has_dates, lambda t, name: any(map(is_value, t.sample(name)))):
-        for names in (found, named):
-            if fitting := [name for name in names if fits(table, name)]:
-                return [name for name in fitting if not says(name, UTC)] or fitting
-    return found
 
 
 def _vehicle_rows(table: Table, roles: dict[str, str]) -> tuple[Table, list[str]]:
@@ -244,7 +188,6 @@ def _clocks_beside(table: Table, name: str) -> Vector:
 
 
 def _fleet_from_rows(table: Table, roles: dict[str, str], rows: pd.DataFrame, dated: bool) -> Fleet:
-    check_size(len(rows))
     if "power" not in roles and rows["power"].isna().any():
         raise ModelError(
             "no column gives the power in kW; give --power, or --fleet-column power=NAME"
@@ -259,4 +202,10 @@ def _fleet_from_rows(table: Table, roles: dict[str, str], rows: pd.DataFrame, da
     if dated:
         departure = np.minimum(departure, arrival + DAY)
     hours = (arrival % DAY / 60, departure % DAY / 60)
-    return Fleet(numbered(names), *hours, rows["energy"], rows["power"])
+    copies = read_numbers(table, roles["count"])[0] if "count" in roles else np.ones(len(rows))
+    if (odd := ~(copies >= 0) | (copies % 1 != 0)).any():
+        raise table.fault(roles["count"], odd, "is not a number of vehicles")
+    check_size(int(copies.sum()))
+    each = np.repeat(np.arange(len(rows)), copies.astype(int))
+    figures = np.array([*hours, rows["energy"], rows["power"]])[:, each]
+    return Fleet(numbered([names[i] for i in each]), *figures)

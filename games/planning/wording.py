@@ -118,8 +118,8 @@ def checks(plan: "Plan") -> dict[str, str]:
         said["Backtest"] = "None: no day is left to test on."
     elif test is not None:
         verdict = (
-            f"If the certificate held, the chance of so many would be at most {test.p_value:.1g}:"
-            " it is contradicted, and the guarantee is withheld."
+            f"At the certified risk, the chance of so many is about {test.p_value:.1g}:"
+            " the certificate is contradicted, and the guarantee is withheld."
             if test.contradicted
             else "The certificate is not contradicted; it holds if future days are independent"
             " draws like these."
@@ -142,8 +142,8 @@ def checks(plan: "Plan") -> dict[str, str]:
     if (daily := plan.daily) is not None:
         said["Day-by-day cap"] = (
             f"A cap that moves after each day to aim at {percent(daily.epsilon)} was exceeded on"
-            f" {_share(int(daily.exceeded.sum()), daily.exceeded.size)}. Its long-run rate holds"
-            " however prices shift. For the next day it stands at"
+            f" {_share(int(daily.exceeded.sum()), daily.exceeded.size)}. However prices shift,"
+            " that share tends to the aim as the days add up. For the next day the cap stands at"
             f" {money(plan, daily.next_cap, up=True)}."
         )
     return said
@@ -170,7 +170,11 @@ def inputs(plan: "Plan") -> list[str]:
     elif about.get("options", {}).get("timezone"):
         notes.append("The times of the prices carry no offset, so they are taken as written.")
     if left_out := about.get("left_out"):
-        reasons = {"clock change": "with a clock change", "incomplete": "with missing prices"}
+        reasons = {
+            "clock change": "with a clock change",
+            "gap": "with missing prices",
+            "cut off": "cut off where the history starts or ends",
+        }
         parts = [f"{count(len(days), 'day')} {reasons[why]}" for why, days in left_out.items()]
         notes.append(f"Left out: {', '.join(parts)}.")
     return [*notes, *plan.fleet.notes]

@@ -63,6 +63,18 @@ def test_workbook_of_one_vehicle(tmp_path):
     np.testing.assert_allclose(figures(read_fleet(tmp_path / "fleet.xlsx")), [[18.5, 6, 1.234, 11]])
 
 
+def test_a_row_may_stand_for_several_vehicles(tmp_path):
+    rows = ["navn,quantity,arrival,departure,kWh,kW", "van,2,18,6,40,11", "bus,1,22,5,300,50"]
+    fleet = read_fleet(write(tmp_path, rows))
+    assert (fleet.names, fleet.energy.tolist()) == (("van (1)", "van (2)", "bus"), [40, 40, 300])
+
+
+def test_sessions_are_not_taken_for_users(tmp_path):
+    rows = [",".join(np.delete(row.split(","), 1)).replace("session", "id") for row in LOG]
+    with pytest.raises(ModelError, match=r"names no users.*--fleet-day"):
+        read_fleet(write(tmp_path, rows))
+
+
 def test_options_fill_in_what_the_file_lacks(tmp_path):
     path = write(tmp_path, ["who,here,gone,need", "a,18,6,40", "a,19,7,30"])
     fleet = read_fleet(path, {"name": "who", "arrival": "here", "departure": "gone"}, power=22)

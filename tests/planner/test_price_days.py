@@ -65,6 +65,7 @@ def test_clock_changes_are_left_out(tmp_path, spelling, start, day_start):
 
     changed = pd.Timestamp(start) + pd.Timedelta(days=2 if day_start else 3)
     assert days.attrs["left_out"]["clock change"] == [f"{changed:%F}"]
+    assert len(days.attrs["left_out"].get("cut off", [])) == (2 if day_start else 0)
     assert len(days) == (4 if day_start else 5)
     local = series.tz_localize(None)
     for day, prices in days.iterrows():
@@ -78,7 +79,7 @@ def test_gaps_and_blanks_are_counted_and_overlaps_merged(tmp_path):
     rows[3] = rows[3].split(",")[0] + ",-"
     del rows[96 * 4 : 96 * 5], rows[96 * 2 + 5 : 96 * 2 + 8]  # a day; all but an hour's first row
     days = read_prices(write(tmp_path, ["time,price", *rows, "time,price", *rows[-100:]]))
-    assert days.attrs["left_out"] == {"incomplete": ["2024-01-10", "2024-01-12", "2024-01-14"]}
+    assert days.attrs["left_out"] == {"gap": ["2024-01-10", "2024-01-12", "2024-01-14"]}
     np.testing.assert_array_equal(days, series.to_numpy().reshape(6, 96)[[1, 3, 5]])
 
 
@@ -134,6 +135,7 @@ def spelled(header, row, **options):
         ),
         (spelled("time,p", lambda t, p: f"{t:%F},{p}", days=30, minutes=1440), "no times of day"),
         (spelled("a,b,p", lambda t, p: f"{t},{t + pd.Timedelta('2h')},{p}"), "--time-column"),
+        (spelled("d,h,p", lambda t, p: f"{t:%F},{(t.hour + 6) % 24}:00,{p}"), "past midnight"),
         (spelled("t,p", lambda t, p: f"{t}+0{t.hour % 2}:00,{p}"), "--timezone"),
         (spelled("t,p", lambda t, p: f"{t:%F %H}:30+05:30,{p}"), "--timezone"),
         (spelled("t,p,currency", lambda t, p: f"{t},{p},{'EUR' if t.day < 14 else 'DKK'}"), "unit"),

@@ -158,11 +158,20 @@ def test_quarter_hours(tmp_path, name):
 
 @pytest.mark.parametrize(
     "label",
-    ["{h:02}:00", "{n}", "H{n}", "Hour {n}", "HE {n}", "{h:02}-{n:02}", "{h}:00 - {n}:00 [€/MWh]"],
+    [
+        "{h:02}:00",
+        "{n}",
+        "H{n}",
+        "Hour {n}",
+        "HE {n}",
+        "{e:02}:00",
+        "{h:02}-{n:02}",
+        "{h}:00 - {n}:00 [€/MWh]",
+    ],
 )
 def test_one_row_a_day(tmp_path, label):
     expected = HOURLY.to_numpy().reshape(6, 24)
-    header = ["Date", *(label.format(h=h, n=h + 1) for h in range(24)), "Average"]
+    header = ["Date", *(label.format(h=h, n=h + 1, e=(h + 1) % 24) for h in range(24)), "Average"]
     rows = [
         ";".join([f"{10 + i}.01.2024", *map(comma, day), comma(day.mean())])
         for i, day in enumerate(expected)

@@ -1,0 +1,124 @@
+"""Times of day that stand apart from their dates: clocks, hour numbers and period numbers."""
+
+import re
+
+import numpy as np
+
+from games.files.cells import (
+    UTC,
+    is_missing,
+    listing,
+    says,
+)
+from games.files.days import clocks_may_change, lasting
+from games.files.numbers import is_numeric, read_numbers
+from games.files.tables import Table
+from games.files.times import (
+    DAY,
+    clock_of,
+    hhmm,
+    read_clocks,
+)
+from vilab.core.arrays import Vector
+from vilab.core.errors import ModelError
+
+END = r"end|ending|ends|ende|\w*endtime|to|until|bis|do|fin|slut|slutt|tot|he|settlementdate"
+_HOUR = (
+    r"\w*(hour|stunde|period|periode|periodo|interval|time|zeit)s?|hr|h|he|hora|heure|ora|uur|godzina"
+    r"|hodina|timme|tunti|saat|slot|block|mtu|sp|tp|quarter|start|from|von|時刻\w*"
+)
+_QUARTER = re.compile(r"H(\d\d?)Q([1-4])", re.I)
+NUMBERED = re.compile(r"(?:[^\W\d]+[ _.]*)?(\d{1,4})(?:\.0+)? ?[ab*]?", re.I)
+
+
+def slot_columns(table: Table) -> dict[str, str]:
+    """For a table with one row a day, the columns of slots, each with its time or number."""
+    labels = {}
+    for name in table.names:
+        label = re.sub(r"[(\[].*|\S*/[kM]Wh", "", name).strip()
+        label = re.sub(r"^(?:[^\W\d]+[ _.]*)+", "", label)
+        if not name.startswith("column ") and (
+            NUMBERED.fullmatch(label) or not np.isnan(clock_of(label)[0])
+        ):
+            labels[name] = label
+    return labels if len(labels) >= 23 else {}
+
+
+def hour_columns(table: Table, used: list[str], chosen: str | None) -> list[str]:
+    """The column with the time of day, then any that divide the hour."""
+
+    def tells_time(name: str) -> bool:
+        cells = table.sample(name)
+        clocks = sum(
+            bool(re.search(r"\d ?[-:] ?\d|[ap]m$", c, re.I) or _QUARTER.fullmatch(c)) for c in cells
+        )
+        counts = sum(NUMBERED.fullmatch(cell) is not None for cell in cells)
+        named = says(name, _HOUR) or says(name, "min|minutes?") or name.startswith("column ")
+        return len(set(cells)) > 1 and 2 * (clocks + counts * named) > len(cells)
+
+    found = [name for name in table.names if name not in used and tells_time(name)]
+    parts = [
+        name
+        for name in found
+        if len(set(table.sample(name))) <= 12
+        and is_numeric(table, name)
+        and says(name, "min|minutes?|interval|quarter")
+    ]
+    main = [chosen] if chosen else [name for name in found if name not in parts]
+    for pattern in (END, UTC):
+        main = [name for name in main if not says(name, pattern)] or main
+    variety = {name: len(set(table.raw(name)[:5000])) for name in main}
+    main = [name for name in main if 1.5 * variety[name] > max(variety.values())]
+    if not main:
+        raise ModelError(
+            "the dates have no times of day: prices must be hourly or finer, with the time beside"
+            " the date, in a column of its own (--time-column), or as a column for each slot"
+        )
+    if len(main) > 1 and not all(name.startswith("column ") for name in main):
+        raise ModelError(f"choose the column of start times with --time-column: {listing(main)}")
+    return [main[0], *parts[:1], *(name for name in found if name != main[0])]
+
+
+def time_of_day(table: Table, names: list[str], date: Vector) -> tuple[Vector, Vector, bool]:
+    """Minutes after midnight, offsets from UTC, and whether the times mark ends of periods."""
+    name = names[0]
+    codes, cells = table.distinct(name)
+    numbered = [NUMBERED.fullmatch(cell) for cell in cells]
+    blank = np.array([is_missing(cell) for cell in cells])
+    if blank.any():
+        raise table.fault(name, blank[codes], "is not a time of day")
+    if not all(numbered) or max(int(match[1]) for match in numbered if match) > 300:
+        cells = [cell.zfill(4) if all(numbered) else cell for cell in cells]  # 30 is 00:30
+        cells = [
+            _QUARTER.sub(lambda q: hhmm(60 * int(q[1]) + 15 * int(q[2]) - 75), c) for c in cells
+        ]
+        clock, offset = read_clocks(table, name, codes, cells)
+        periods = any(re.search(r"\d ?- ?\d", cell) for cell in cells) and np.isnan(offset).all()
+        if periods and clock.min() == 60 and clock.max() >= DAY:
+            clock = clock - 60
+        if says(name, UTC):
+            offset = np.nan_to_num(offset)
+        return clock, offset, not periods and marks_ends(name, clock)
+
+    number = np.array([int(match[1]) for match in numbered if match])[codes]
+    if number.min() > 0 and number.max() < 24:
+        raise ModelError(f"column {name!r} has neither an hour 0 nor an hour 24, so no whole day")
+    number = number - (number.min() > 0)
+    days, day = np.unique(date, return_inverse=True)
+    count = np.zeros(len(days), dtype=int)
+    np.maximum.at(count, day, number + 1)
+    step = lasting(np.select([count <= 25, count <= 50, count <= 100], [60, 30, 15], 5), 2)
+    clock = (number * step[day]).astype(float)
+    # Periods are counted straight through a change of the clocks, early in the morning.
+    extra = (count * step - DAY)[day]
+    clock[(extra == -60) & clocks_may_change(date + 120) & (clock >= 120)] += 60
+    clock[(extra == 60) & (clock >= 180)] -= 60
+    if len(names) > 1 and (step == 60).all() and len(set(table.sample(names[1]))) <= 12:
+        part = read_numbers(table, names[1])[0]
+        minutes = says(names[1], "min|minutes?")
+        clock += part - part.min() if minutes else (part - part.min()) * 60 / (np.ptp(part) + 1)
+    return clock, np.full(len(table), 0 if says(name, UTC) else np.nan), False
+
+
+def marks_ends(name: str, clock: Vector) -> bool:
+    return (says(name, END) and not says(name, "start|from|von")) or bool(np.nanmax(clock) >= DAY)
