@@ -1,7 +1,7 @@
 """What a game asks of its players' costs."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from itertools import pairwise
 from types import MappingProxyType
 from typing import Any
 
@@ -13,6 +13,8 @@ from games.core.slicing import block_of, generic_point, put
 from vilab.core.arrays import Vector
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
+from vilab.driver import VI
+from vilab.driver.system import guarded
 from vilab.linalg import LowRank, Matrix, add, as_matrix
 from vilab.operators import Affine, Operator
 from vilab.sets import Set
@@ -54,9 +56,14 @@ class Costs:
 
     def convexity(self, X: Set) -> Verdict:
         """Whether each f_i is convex in x_i, for x in X."""
-        if self.F.monotonicity(X).status == "proved":
-            return Verdict("proved", proof=("the pseudo-gradient is monotone",), claim=CONVEX)
+        if (monotone := self.F.monotonicity(X)).status == "proved":
+            proof = ("the pseudo-gradient is monotone",)
+            return Verdict("proved", proof=proof, declared=monotone.declared, claim=CONVEX)
         return Verdict("unknown", proof=(f"no rule covers {self.F!r}",), claim=CONVEX)
+
+    def study(self, X: Set, *uncertain: Any) -> Any:
+        """The verifier's `Study` of these costs, if they are formulas."""
+        return None
 
     def links(self, X: Set) -> sp.csr_array:
         """Nonzero at (i, j) if player i's gradient depends on j; by default, at sampled points."""
@@ -71,6 +78,34 @@ class Costs:
     def with_parameters(self, values: Mapping[Any, Any]) -> "Costs":
         """The same costs, where `values` has a value for each parameter."""
         return self
+
+    def _by_own_blocks(self, unilateral: Operator, X: Set) -> Verdict:
+        """Convexity, from the affine operator of the players' own blocks."""
+        found = unilateral.monotonicity(X)
+        proof = found.proof
+        if found.witness is not None:
+            player = self.layout.owners[np.abs(np.subtract(*found.witness)).argmax()]
+            proof = (f"{self.layout.label(player)}: its Hessian has a negative eigenvalue",)
+        return Verdict(found.status, proof=proof, witness=found.witness, claim=CONVEX)
+
+    def counterexample(self, X: Set) -> Verdict | None:
+        """A short move within the product X along which a player's cost clearly curves down."""
+        points, totals = X.sample(4, seed=0), self.layout.totals
+        for one, other in pairwise(points):
+            u, v = 0.75 * one + 0.25 * other, 0.625 * one + 0.375 * other
+            slope = guarded(VI(self.unilateral(u), X))
+            with np.errstate(all="ignore"):
+                before, after = slope(u) * (v - u), slope(v) * (v - u)
+                if not np.isfinite(before + after).all():
+                    continue
+                noise = 1e-6 * (totals(np.abs(before) + np.abs(after)) + np.abs(self.values(u)))
+            for i in np.flatnonzero(totals(after - before) < -noise)[:1]:
+                at = self.layout.span(i)
+                proof = f"{self.layout.label(i)}: its slope falls from {u[at]} to {v[at]}"
+                return Verdict(
+                    "refuted", proof=(proof,), witness=(u, put(u, at, v[at])), claim=CONVEX
+                )
+        return None
 
     def _unknown(self) -> ModelError:
         return ModelError("this game was given by its operator alone, which does not fix its costs")
@@ -112,10 +147,5 @@ class BilinearCosts(Costs):
         transpose = M if self.F.is_gradient else as_matrix(M.tosparse().T)
         return Affine(add(add(M, transpose), self.own.scaled(-1)), self.F.apply(origin))
 
-    @cached_property
-    def _curvature(self) -> Affine:
-        return Affine(self.own)
-
     def convexity(self, X: Set) -> Verdict:
-        verdict = self._curvature.monotonicity(X)
-        return Verdict(verdict.status, proof=verdict.proof, witness=verdict.witness, claim=CONVEX)
+        return self._by_own_blocks(Affine(self.own), X)

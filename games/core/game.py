@@ -94,11 +94,22 @@ class Game:
     @cached_property
     def convexity(self) -> Verdict:
         """Whether each cost is convex in its player's variables, so that a solution is Nash."""
-        return self.model.convexity(self.X)
+        if self.study is not None:
+            return self.study.convex
+        found = self.model.convexity(self.X)
+        if found.status == "unknown" and self.shared is None and type(self.model) is not Costs:
+            breach = self.model.counterexample(self.X)
+            return found if breach is None else breach
+        return found
+
+    @cached_property
+    def study(self) -> Any:
+        """What the verifier knows of a game of SymPy costs; None for any other."""
+        return self.model.study(self.X)
 
     def check_assumptions(self) -> Any:
         """A report on what is proved, declared, refuted or unknown. It has a `status`."""
-        from games.core.checks import report
+        from games.assumptions import report
 
         return report(self)
 
@@ -193,7 +204,7 @@ class Game:
     def with_parameters(self, values: Mapping[Any, Any]) -> Self:
         """The same game with new values for some of its parameters."""
         self.require_parameters(values)
-        twin = self._twin("convexity")
+        twin = self._twin("convexity", "study")
         twin.model = self.model.with_parameters({**self.parameters, **values})
         return twin
 

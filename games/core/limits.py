@@ -1,15 +1,28 @@
-"""The limits that a point has reached."""
+"""The limits that a point has reached or broken."""
 
 import numpy as np
 
 from vilab.core.arrays import Mask, Vector, largest
 from vilab.newton.constraints import Constraints
 
+LENIENCY = 1e-6  # a point that misses a limit by less than this share of its unit keeps to it
+
+
+def _measured(box: Constraints, x: Vector, tol: float) -> tuple[Vector, Vector]:
+    """The values of the variables and then the rows, and the share `tol` of their units."""
+    length = np.minimum(box.extent, largest(x))
+    near = tol * np.concatenate([length, box.magnitudes(x).matvec(length + np.abs(x))])
+    return np.concatenate([x, box.values(x)]), near
+
 
 def reached(box: Constraints, x: Vector, tol: float) -> tuple[Mask, Mask]:
     """Which variables, and then rows, are at their lower limit, and which at their upper."""
-    lower, upper = box.limits
-    length = np.minimum(box.extent, largest(x))
-    near = tol * np.concatenate([length, box.magnitudes(x).matvec(length + np.abs(x))])
-    values = np.concatenate([x, box.values(x)])
-    return values <= lower + near, values >= upper - near
+    values, near = _measured(box, x, tol)
+    return values <= box.limits[0] + near, values >= box.limits[1] - near
+
+
+def breaches(box: Constraints, x: Vector) -> Mask:
+    """Which variables, and then rows, are clearly beyond a limit."""
+    values, near = _measured(box, x, LENIENCY)
+    near += 1e-6 * LENIENCY * largest(x)
+    return ~((values >= box.limits[0] - near) & (values <= box.limits[1] + near))

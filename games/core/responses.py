@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from games.core.equilibrium import Equilibrium
+from games.core.limits import LENIENCY, breaches
 from games.core.slicing import Sections
-from vilab.core.arrays import Mask, Vector, as_count
+from vilab.core.arrays import Mask, Vector, as_count, largest
 from vilab.core.errors import ModelError, SolveError
 from vilab.core.status import Status
 from vilab.driver import VI
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from games.core.game import Game
 
 NEGLIGIBLE = 1e-8  # as a share of the terms in a player's cost
+ACCURACY = 1e-12  # what responses aim for, since a breach of a limit would pass for a gain
 STARTS = 8  # for a player who is not known to be convex
 MANY = 200  # players, for whom solving the game costs less than solving each alone
 
@@ -47,7 +49,25 @@ class Responses:
         self.game, self.layout, self.x = game, game.layout, game.point(x)
         self.known = x if isinstance(x, Equilibrium) and x.game is game and x.converged else None
 
+    @cached_property
+    def _breach(self) -> str | None:
+        """Why x is not feasible, if it is not."""
+        own, shared, x = self.game.feasible, self.game.shared, self.x
+        if self.known is not None:
+            return None
+        if own.constraints is None or breaches(own.constraints, x).any():
+            away = np.abs(own.project(x) - x)
+            if own.constraints is not None or away.max() > LENIENCY * largest(x):
+                return f"{self.layout.label(self.layout.owners[away.argmax()])} is outside its set"
+        if shared is None:
+            return None
+        box = shared.constraints
+        inside = shared.contains(x, LENIENCY) if box is None else not breaches(box, x).any()
+        return None if inside else "it breaks the shared constraints"
+
     def regret(self) -> Vector:
+        if self._breach:
+            raise ModelError(f"regret is defined at feasible points, and at this x {self._breach}")
         bounds, _, settled = self._together(self.known, attained=False)
         if self.known is None and np.count_nonzero(~settled) > MANY:
             found = self.game.solve(x0=self.x, strict=False)
@@ -110,29 +130,53 @@ class Responses:
 
     def _together(self, known: Equilibrium | None, attained: bool) -> tuple[Vector, Vector, Mask]:
         """Bounds on regret, the responses that gave them, and for whom they can stand."""
-        game, x, totals = self.game, self.x, self.layout.totals
-        nobody = np.zeros(self.layout.count), x.copy(), np.zeros(self.layout.count, dtype=bool)
-        if not self._is_convex():
+        x, totals, count = self.x, self.layout.totals, self.layout.count
+        nobody = np.zeros(count), x.copy(), np.zeros(count, dtype=bool)
+        if self._breach and self.game.shared is not None:
             return nobody
-        terms, room = self._terms(known), game.feasible
-        if game.shared is not None:
-            room = room & Box(game.shared.bounds().lower, game.shared.bounds().upper)
-        coupling = Affine(Diagonal(terms.curvature), terms.force - terms.curvature * x)
-        problem = VI(game.model.unilateral(x) + coupling, room)
-        solution = solve(problem, x0=x, max_iter=200, strict=False)
-        if not solution.converged:
+        if self.game.convexity.status != "proved" and count > MANY and not self._breach:
+            return *self._search(), np.ones(count, dtype=bool)
+        terms = self._terms(known)
+        if not self._is_convex() or (v := self._all_at_once(terms, x)) is None:
             return nobody
-        v = solution.x
-        gains = self._own - game.model.deviations(x, v)
+        gains = self._own - self.game.model.deviations(x, v)
         bounds = gains - totals((terms.force + terms.curvature * (v - x) / 2) * (v - x)) + terms.gap
-        sizes = np.abs(self._own) + totals(np.abs(terms.force * x))
-        margin = NEGLIGIBLE * (sizes + terms.size)
-        negligible = bounds <= margin  # a player with nothing to gain may as well stay
+        margin = NEGLIGIBLE * (np.abs(self._own) + totals(np.abs(terms.force * x)) + terms.size)
+        negligible = (bounds <= margin) & (not self._breach)  # these may as well stay
         met = np.ones_like(negligible) if attained else ~negligible
         if met.any():
             met &= self._allowed(v)
-        met[met] = bounds[met] - gains[met] + self._surcharges(v, met) <= 1e-4 * margin[met]
+            met[met] = bounds[met] - gains[met] + self._surcharges(v, met) <= 1e-4 * margin[met]
         return bounds, np.where(met[self.layout.owners], v, x), met | negligible
+
+    def _search(self) -> tuple[Vector, Vector]:
+        """The best gains and responses that solves for all players find, from several starts."""
+        most, best, terms = np.zeros(self.layout.count), self.x, self._terms(None)
+        samples = list(self._room.sample(STARTS // 2, seed=0))
+        for v in samples + [self._all_at_once(terms, start) for start in [self.x, *samples]]:
+            if v is not None:
+                allowed, gains = self._allowed(v), self._own - self.game.model.deviations(self.x, v)
+                gains[allowed] -= self._surcharges(v, allowed)
+                better = allowed & (gains > most)
+                most, best = (
+                    np.where(better, gains, most),
+                    np.where(better[self.layout.owners], v, best),
+                )
+        return most, best
+
+    @cached_property
+    def _room(self) -> Set:
+        """The players' own sets, within the shared bounds."""
+        own, shared = self.game.feasible, self.game.shared
+        if shared is None or np.isinf([shared.bounds().lower, shared.bounds().upper]).all():
+            return own
+        return own & Box(shared.bounds().lower, shared.bounds().upper)
+
+    def _all_at_once(self, terms: Terms, start: Vector) -> Vector | None:
+        coupling = Affine(Diagonal(terms.curvature), terms.force - terms.curvature * self.x)
+        problem = VI(self.game.model.unilateral(self.x) + coupling, self._room)
+        solution = solve(problem, x0=start, tol=ACCURACY, max_iter=200, strict=False)
+        return solution.x if solution.residual <= NEGLIGIBLE else None
 
     def _is_convex(self) -> bool:
         return self.game.convexity.status == "proved"

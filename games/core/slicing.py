@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from games.core.layout import Layout
-from vilab.core.arrays import Vector
+from games.core.limits import breaches
+from vilab.core.arrays import Mask, Vector
 from vilab.core.differences import inward
 from vilab.core.errors import ModelError
 from vilab.linalg import Batch, Dense, Diagonal, Matrix, Stack, Summation
@@ -91,12 +92,14 @@ class _Section:
 class Sections:
     """The sets of v for which x, with v put in the place of x[at], lies in X.
 
-    A row that x breaks is eased until x meets it, so that no section is empty.
+    A row that x misses by a solver's error is eased until x meets it, lest a section be empty.
     """
 
     def __init__(self, X: Set, x: Vector) -> None:
         self.X, self.x = X, x
-        self._values = None if X.constraints is None else X.constraints.values(x)
+        self._values = None
+        if (box := X.constraints) is not None:
+            self._values, self._eased = box.values(x), ~breaches(box, x)[len(x) :]
 
     def __getitem__(self, at: slice) -> Set:
         box = self.X.constraints
@@ -109,25 +112,27 @@ class Sections:
             start, stop = max(at.start, group.start), min(at.stop, group.columns.stop)
             if start < stop:
                 inside = slice(start - group.start, stop - group.start)
-                groups.append(self._rows(group, self._values[place], inside, start - at.start))
+                groups.append(
+                    self._rows(
+                        group, self._values[place], self._eased[place], inside, start - at.start
+                    )
+                )
         section = Set()
         section.dim = at.stop - at.start
         rows = (group for group in groups if len(group.upper))
         section.constraints = Constraints.of_bounds(box.lower[at], box.upper[at], *rows)
         return section
 
-    def _rows(self, group: Rows, values: Vector, at: slice, start: int) -> Rows:
+    def _rows(self, group: Rows, values: Vector, eased: Mask, at: slice, start: int) -> Rows:
         x = self.x[group.columns]
         if not isinstance(group.body, Matrix):
-            upper = np.maximum(group.upper, values)
+            upper = np.where(eased, np.maximum(group.upper, values), group.upper)
             return Rows(group.name, _Section(group.body, x, at), group.lower, upper, start)
         rows, body = columns_of(group.body, at)
-        seen = body.array.any(axis=1)
-        own = body.matvec(x[at])
-        lower = own + np.minimum(group.lower[rows] - values[rows], 0)
-        upper = own + np.maximum(group.upper[rows] - values[rows], 0)
-        fixed = group.lower[rows] == group.upper[rows]
-        lower[fixed] = upper[fixed] = own[fixed]
+        seen, own = body.array.any(axis=1), body.matvec(x[at])
+        down, up = group.lower[rows] - values[rows], group.upper[rows] - values[rows]
+        miss = eased[rows] * (np.maximum(down, 0) + np.minimum(up, 0))
+        lower, upper = own + (down - miss), own + (up - miss)
         return Rows(group.name, Dense(body.array[seen]), lower[seen], upper[seen], start)
 
     def _project(self, v: Vector, at: slice) -> Vector:

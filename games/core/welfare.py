@@ -38,9 +38,9 @@ class Optimum:
 
 def social_optimum(game: "Game", problem: VI) -> Optimum:
     """Minimise the sum of the costs, whose optimality conditions are `problem`."""
-    from games.core.checks import monotone
+    from vilab.verify import check_monotone
 
-    convex = monotone(problem.F, problem.X).status == "proved"
+    convex = check_monotone(problem.F, problem.X).status == "proved"
     if convex:
         points = [solve(problem).x]
     else:

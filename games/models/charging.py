@@ -1,16 +1,19 @@
 """Fele and Margellos's game of electric vehicles that charge under uncertain prices."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from games.core.costs import BilinearCosts
+from games.core.equilibrium import Equilibrium
 from games.core.game import Game
 from games.core.layout import Layout
 from games.models.charging_inputs import fleet_limits, line_limits, scenario_tables, tariff
 from games.scenario.lift import WorstCaseGame
 from vilab.core.arrays import Array, as_count
+from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
 from vilab.linalg import Diagonal, Summation
 from vilab.operators import Affine, QuadraticCosts
@@ -31,6 +34,15 @@ class ChargingGame(WorstCaseGame):
         costs = self._costs_of((slopes, prices))
         self._slopes = np.array(slopes, dtype=float) if np.ndim(slopes) < 2 else None
         super().__init__(fleet, costs, Summation(self.layout.count, costs.dim), _CONVEX)
+
+    def _solve(self, method: Any, x0: Any, options: dict[str, Any]) -> Equilibrium:
+        try:
+            return super()._solve(method, x0, options)
+        except ModelError as error:
+            if "shared[" not in str(error):
+                raise
+            cause = re.sub(r"shared\[(\d+)\]", r"line_limit in slot \1", str(error))
+            raise ModelError(f"the line cannot carry what the vehicles need; {cause}") from None
 
     def _costs_of(self, scenarios: Any) -> QuadraticCosts:
         if not (isinstance(scenarios, tuple) and len(scenarios) == 2):

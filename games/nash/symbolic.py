@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from numbers import Rational
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import sympy
 
+from games.assumptions import Study
 from games.core.costs import Costs
 from games.core.kernels import one_expression, parameter_symbols, require_known
 from games.core.layout import Layout
+from games.core.signs import require_signs
 from games.core.slicing import put
 from games.nash.game import Player
 from vilab.core.arrays import Vector, as_number
@@ -25,11 +28,15 @@ def numbers(parameters: Mapping[Any, Any]) -> dict[Any, sympy.Expr]:
     """The parameters that have a value, checked, as SymPy numbers."""
     given = {symbol: value for symbol, value in parameters.items() if value is not None}
     for symbol, value in given.items():
-        number = sympy.Float(as_number(value, f"the parameter {symbol}"))
-        for fact in "positive", "negative", "nonnegative", "nonpositive":
-            if getattr(symbol, f"is_{fact}") and not getattr(number, f"is_{fact}"):
-                raise ModelError(f"the parameter {symbol} is {value}, but its symbol is {fact}")
-    return {symbol: sympy.sympify(np.asarray(value).item()) for symbol, value in given.items()}
+        require_signs(
+            symbol, np.array(as_number(value, f"the parameter {symbol}")), "the parameter"
+        )
+    return {symbol: _number(value) for symbol, value in given.items()}
+
+
+def _number(value: Any) -> sympy.Expr:
+    exact = isinstance(value, Rational | sympy.Expr)
+    return sympy.sympify(value, strict=True) if exact else sympy.Float(float(value))
 
 
 class SymbolicCosts(Costs):
@@ -103,9 +110,12 @@ class SymbolicCosts(Costs):
         )
 
     def convexity(self, X: Set) -> Verdict:
-        from games.core.checks import players_convex
+        return self.study(X).convex
 
-        return players_convex(self, X)
+    def study(self, X: Set, *uncertain: Any) -> Study:
+        labels = [self.layout.label(i) for i in range(self.layout.count)]
+        declared = [player.convex for player in self.players]
+        return Study(self.expressions, self.groups, X, labels, *uncertain, declared=declared)  # type: ignore[misc]
 
     def links(self, X: Set) -> sp.csr_array:
         owner = dict(zip(self.variables, self.layout.owners, strict=True))

@@ -1,14 +1,14 @@
 """The costs of many like players, evaluated over arrays."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from games.core.costs import CONVEX, Costs
+from games.core.costs import Costs
 from games.core.layout import Layout
+from games.core.signs import require_signs
 from games.population.mixing import Mixing, by_player
 from vilab.core.arrays import Array, Vector, as_floats
 from vilab.core.errors import ModelError
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 class _Derived(Function):
     """An operator with its Jacobian, which inherits the rules for matrices if that is constant."""
 
-    def __init__(self, f: Any, dim: int, jacobian: Any, affine: bool) -> None:
+    def __init__(self, f: Any, dim: int, jacobian: Any, affine: bool, prove: Any = None) -> None:
         super().__init__(f, dim, jacobian)
-        self._affine = affine
+        self._affine, self._prove = affine, prove
 
     def apply(self, x: Vector) -> Vector:
         return self.f(x)
@@ -39,7 +39,9 @@ class _Derived(Function):
         return Affine(super().jacobian(np.zeros(self.dim)))
 
     def monotonicity(self, X: Set | None = None, judge: Judge = by_rules) -> Verdict:
-        return judge(self._linear, X) if self._affine else super().monotonicity(X)
+        if self._affine:
+            return judge(self._linear, X)
+        return self._prove(X) if self._prove and X is not None else super().monotonicity(X)
 
     @property
     def lipschitz(self) -> float | None:
@@ -70,7 +72,17 @@ class TypicalCosts(Costs):
         self.arrays = [own, *self.parameters.values()]
         self._seen: tuple[Vector, Array] | None = None
         self._affine = formula.is_constant("Fx", "Fs")
-        super().__init__(_Derived(self._gradient, layout.dim, self._jacobian, self._affine), layout)
+        F = _Derived(self._gradient, layout.dim, self._jacobian, self._affine, self._monotone)
+        super().__init__(F, layout)
+
+    def _monotone(self, X: Set, social: bool = False) -> Verdict:
+        from games.population import proofs
+        from vilab.verify import check_monotone
+
+        found = Verdict("unknown") if social else proofs.monotonicity(self, X)
+        if found.status == "unknown" and self.layout.dim <= proofs.FEW:
+            return check_monotone(proofs.written_out(self, social), X)
+        return found
 
     def _spread(self, symbol: Any, values: Any) -> Array:
         """A parameter's values, with an axis for the players and one for the slots."""
@@ -81,6 +93,7 @@ class TypicalCosts(Costs):
                 f"{symbol} has {N} values, and there are as many players as slots; give it the "
                 f"shape ({N}, 1) if it differs by player, or (1, {N}) if by slot"
             )
+        require_signs(symbol, array, "the parameter")
         table = array[:, None] if array.shape == (N,) else np.atleast_2d(array)
         if table.ndim > 2 or len(table) not in (1, N) or table.shape[1] not in (1, slots):
             sizes = f"{N} players" + f" and {slots} slots" * (slots > 1)
@@ -139,15 +152,16 @@ class TypicalCosts(Costs):
             return self.mixing.hessian(*map(_finite, self._tables(x, "cxx", "cxs", "css")))
 
         affine = self._affine and self.formula.is_constant("cxx", "cxs", "css")
-        return _Derived(gradient, self.layout.dim, hessian, affine)
+        return _Derived(
+            gradient, self.layout.dim, hessian, affine, partial(self._monotone, social=True)
+        )
 
     def convexity(self, X: Set) -> Verdict:
         if self._affine:
-            verdict = self.unilateral(np.zeros(X.dim)).monotonicity(X)
-            return replace(verdict, claim=CONVEX, modulus=None)
-        from games.core.checks import typical_convex
+            return self._by_own_blocks(self.unilateral(np.zeros(X.dim)), X)
+        from games.population import proofs
 
-        return typical_convex(self, X)
+        return proofs.convexity(self, X)
 
     def with_parameters(self, values: Mapping[Any, Any]) -> "TypicalCosts":
         return TypicalCosts(self.formula, self.layout, self.mixing, self.own, values)

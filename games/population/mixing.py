@@ -31,6 +31,9 @@ class Mixing(Protocol):
     def back(self, values: Array) -> Vector:
         """Wᵀ values."""
 
+    def given(self, lower: Array, upper: Array, apart: bool) -> list[Array]:
+        """Bounds on W x for each player, from those on x; if `apart`, without its own term."""
+
     def jacobian(self, local: Array, U: Array) -> Matrix:
         """local + U W."""
 
@@ -50,6 +53,15 @@ class Total:
 
     def back(self, values: Array) -> Vector:
         return self.matrix.rmatvec(self._sum(values))
+
+    def given(self, lower: Array, upper: Array, apart: bool) -> list[Array]:
+        ends = []
+        for near, far in (lower, upper), (upper, lower):
+            terms = self.own * np.where(self.own > 0, near, np.where(self.own < 0, far, 0))
+            before, after = np.zeros_like(terms), np.zeros_like(terms)
+            before[1:], after[:-1] = terms[:-1].cumsum(0), terms[:0:-1].cumsum(0)[::-1]
+            ends.append(before + after + (0 if apart else terms))
+        return ends
 
     def _sum(self, values: Array) -> Array:
         return values.sum(axis=0) * (self.count // len(values))
@@ -92,6 +104,14 @@ class Neighbours:
 
     def back(self, values: Array) -> Vector:
         return np.broadcast_to(values, (self.count, self.width)).ravel() @ self.W
+
+    def given(self, lower: Array, upper: Array, apart: bool) -> list[Array]:
+        W = self.W - sp.diags_array(self.W.diagonal() * apart)
+        up, down = W.maximum(0), W.minimum(0)
+        up.eliminate_zeros()
+        down.eliminate_zeros()
+        pairs = (lower, upper), (upper, lower)
+        return [(up @ near.ravel() + down @ far.ravel()).reshape(near.shape) for near, far in pairs]
 
     def _sparse(self, blocks: Array) -> Any:
         return by_player(blocks, self.count).tosparse()

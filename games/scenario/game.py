@@ -1,18 +1,22 @@
 """Scenario games written player by player."""
 
+import re
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, Self
 
-import numpy as np
-
 from games.core.game import Game
+from games.core.signs import require_signs
 from games.core.slicing import generic_point
 from games.nash.game import Player, assemble, is_callable
 from games.scenario.lift import WorstCaseGame
-from games.scenario.sampled import ExpressionCosts, FunctionCosts, SampledCosts
+from games.scenario.sampled import ExpressionCosts, FunctionCosts, SampledCosts, linear_forms
+from theory.protocol import Premises
 from vilab.core.arrays import Array, as_floats
 from vilab.core.errors import ModelError
+from vilab.core.verdict import Verdict
+from vilab.operators import ScenarioCosts
 from vilab.sets import Set
 
 
@@ -82,7 +86,12 @@ class ScenarioGame(WorstCaseGame):
         return ExpressionCosts(g, game.model.variables, self.uncertainty)
 
     def _table(self, scenarios: Any) -> Array:
-        table = as_floats(scenarios, "scenarios")
+        try:
+            table = as_floats(scenarios, "scenarios")
+        except ModelError as error:
+            raise ModelError(
+                re.sub(r"^scenarios\[(\d+)", r"in scenario \1, \g<0>", str(error))
+            ) from None
         if not table.size:
             raise ModelError("there are no scenarios; give at least one")
         table = table[:, None] if table.ndim == 1 and len(self.uncertainty) <= 1 else table
@@ -92,12 +101,7 @@ class ScenarioGame(WorstCaseGame):
                 f"scenarios has shape {table.shape}; give a row for each, and {columns}"
             )
         for symbol, column in zip(self.uncertainty, table.T, strict=False):
-            for fact, holds in _FACTS.items():
-                if getattr(symbol, f"is_{fact}") and not holds(column, 0).all():
-                    m = int(holds(column, 0).argmin())
-                    raise ModelError(
-                        f"scenario {m} has {symbol} = {column[m]:g}, which is not {fact}"
-                    )
+            require_signs(symbol, column, "the uncertain", "scenario")
         return table
 
     @property
@@ -115,12 +119,53 @@ class ScenarioGame(WorstCaseGame):
 
     def with_parameters(self, values: Mapping[Any, Any]) -> Self:
         twin = super().with_parameters(values)
-        return twin._against(self._compiled(twin).on(self.scenarios))
+        twin = twin._against(self._compiled(twin).on(self.scenarios))
+        del twin.study
+        return twin
 
+    @cached_property
+    def study(self) -> Any:
+        costs = self._sampled
+        if not isinstance(costs, ExpressionCosts):
+            return None
+        return self.model.study(self.X, costs.expression, self.uncertainty)
 
-_FACTS = {
-    "positive": np.greater,
-    "negative": np.less,
-    "nonnegative": np.greater_equal,
-    "nonpositive": np.less_equal,
-}
+    @cached_property
+    def convexity(self) -> Verdict:
+        found = Verdict("unknown") if self.study is None else self.study.convex_on(self.scenarios)
+        if found.status != "unknown" or (self.study is not None and not self._declared):
+            return found
+        return self._players_convex(self._always_convex)
+
+    @property
+    def _declared(self) -> bool:
+        return self._always_convex.declared
+
+    def _regularity(self) -> Verdict:
+        if self.study is None:
+            return super()._regularity()
+        return self.study.monotone_on(self.scenarios)
+
+    @cached_property
+    def _premises(self) -> Premises:
+        study = self.study
+        if study is None:
+            return self._by_parts()
+        found = {
+            "monotone": study.monotone,
+            "regular": study.regular,
+            "players_convex": study.convex,
+            "convex_potential": study.convex_potential,
+        }
+        premises = self._by_parts() if self._declared else Premises()
+        for name, verdict in found.items():
+            if verdict.status != "unknown" or not self._declared:
+                premises = replace(premises, **{name: verdict})
+        seen = linear_forms(study.uncertain_cost, study.variables)
+        sizes = {"players": self.layout.count, "variables": self.dim}
+        return replace(premises, **sizes, aggregate=seen if seen < self.dim else None)
+
+    def _against(self, costs: ScenarioCosts) -> Self:
+        twin = super()._against(costs)
+        twin.study = self.study
+        return twin

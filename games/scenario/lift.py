@@ -18,6 +18,7 @@ from vilab.core.arrays import Indices, Mask, Vector, as_floats, largest
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
 from vilab.driver import VI, Solution
+from vilab.driver.assumptions import monotonicity
 from vilab.operators import Operator, QuadraticCosts, ScenarioCosts, WorstCase
 from vilab.sets import Product, Simplex
 from vilab.solving import solve
@@ -80,6 +81,10 @@ class WorstCaseGame(Game):
         return VI(self.lift, Product(self.X, Simplex(self.samples)))
 
     @cached_property
+    def study(self) -> Any:
+        return None
+
+    @cached_property
     def convexity(self) -> Verdict:
         return self._players_convex(self.lift.costs.convexity(), self._always_convex)
 
@@ -97,7 +102,12 @@ class WorstCaseGame(Game):
     @property
     def is_unique(self) -> bool:
         """Whether x is shown to be unique."""
-        return self.lift.regularity().strict
+        return self._regularity().strict
+
+    def _regularity(self) -> Verdict:
+        """Whether F + ∇g_m is monotone for each of these scenarios."""
+        everywhere = self.lift.regularity()
+        return everywhere if everywhere.status == "proved" else self.lift.regularity(self.X)
 
     def _start(self, x0: Any) -> Vector:
         if isinstance(x0, np.ndarray) and x0.shape == (self.vi.dim,):
@@ -105,11 +115,16 @@ class WorstCaseGame(Game):
         return np.concatenate([self.point(x0, "x0"), np.full(self.samples, 1 / self.samples)])
 
     def _solve(self, method: Any, x0: Any, options: dict[str, Any]) -> Equilibrium:
-        options = {"select": "min_norm", **options}
-        if options["select"] == "min_norm" and self.is_unique:
-            solution = solve(self.vi, method, x0, **{**options, "select": None})
-            if selected := self._reweighed(solution, options.get("tol", 1e-8)):
-                return Equilibrium(self, selected)
+        if "select" not in options:
+            regular = self._regularity()
+            if regular.strict:
+                solution = solve(self.vi, method, x0, **options)
+                if selected := self._reweighed(solution, options.get("tol", 1e-8)):
+                    return Equilibrium(self, selected)
+            if regular.status == "unknown":
+                regular = monotonicity(self.vi, self.vi.X.bounds().center)
+            # Without monotonicity the solutions are no convex set, and none need have least norm.
+            options = {**options, "select": None if regular.status == "refuted" else "min_norm"}
         return Equilibrium(self, solve(self.vi, method, x0, **options))
 
     def _reweighed(self, solution: Solution, tol: float) -> Solution | None:
@@ -188,7 +203,14 @@ class WorstCaseGame(Game):
 
     @cached_property
     def _premises(self) -> Premises:
+        return self._by_parts()
+
+    def _by_parts(self) -> Premises:
         own, convex = self.F.monotonicity(self.X), self._always_convex
+        if own.status == "unknown" and convex.status == "proved":
+            from vilab.verify import check_monotone
+
+            own = check_monotone(self.F, self.X)
         holds = own.status == convex.status == "proved"
 
         def verdict(claim: str, also: bool) -> Verdict:

@@ -57,7 +57,7 @@ class ScenarioResponses(Responses):
     def _apart(self) -> bool:
         """Whether f_i and g are each convex, and not only their sum."""
         game = self.game
-        return self.costs.convexity().status == game.model.convexity(game.X).status == "proved"
+        return self.costs.convexity().status == "proved" == game.model.convexity(game.X).status
 
     def _terms(self, known: Equilibrium | None) -> Terms:
         terms, S = super()._terms(known), self.game.aggregate

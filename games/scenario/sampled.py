@@ -95,6 +95,28 @@ def _present(expression: Any, variables: Sequence[Any]) -> list[int]:
     return [j for j, variable in enumerate(variables) if variable in free]
 
 
+def linear_forms(expression: Any, variables: Sequence[Any]) -> int:
+    """How many fixed linear forms of the variables are enough to write the expression."""
+    from sympy import Add, Matrix, Rational
+
+    known, forms = set(variables), set()
+
+    def visit(part: Any) -> None:
+        form = {}
+        for term in Add.make_args(part):
+            factor, rest = term.as_coeff_Mul()
+            if rest in known:
+                form[rest] = factor
+            elif rest.free_symbols & known:
+                for inner in rest.args:
+                    visit(inner)
+        forms.add(tuple(form.get(variable, 0) for variable in variables))
+
+    visit(expression)
+    exact = Matrix(list(forms)).applyfunc(Rational)
+    return int(exact.to_DM().rank())
+
+
 class FunctionCosts(SampledCosts):
     """A callable g(x, θ) of one scenario, differentiated numerically within the bounds `box`.
 
