@@ -1,13 +1,13 @@
 """The peers of the class benchmark. Each gives the methods, by name, that it has for a problem."""
 
-from functools import partial
+from functools import cache, partial
 
 import cvxpy as cp
 import daqp
 import nashopt
 import numpy as np
 
-from tests.benchmarks.problems import Cournot, Fleet
+from tests.benchmarks.problems import Cournot, Fleet, polyhedron
 from tests.benchmarks.timing import TARGET
 
 
@@ -53,8 +53,15 @@ def nashopt_methods(p):
         return {solver: partial(_cournot, solver) for solver in ("hybr", "lm")}
     if p.players * p.M.size > 1e7:
         return {}
+    _compile_lemke()
     solvers = "dr_daqp", "op_extrap", "lemke", "lemke_dual", "log_ipm", "qp_gnep"
     return {solver: partial(_quadratic_game, solver) for solver in solvers}
+
+
+@cache
+def _compile_lemke():
+    """Its first call takes seconds, which no trial is charged for."""
+    _quadratic_game("lemke", polyhedron(20, 0))
 
 
 def _quadratic_game(solver, p):
@@ -64,7 +71,8 @@ def _quadratic_game(solver, p):
         own, Q = slice(first, first + width), np.zeros((n, n))
         Q[own], Q[:, own] = p.M[own], p.M[own].T
         costs.append(Q)
-    rows = {"A": p.A[e:], "b": p.b[e:]} if len(p.b) > e else {}
+    slack = {"A": np.eye(1, n), "b": p.upper[:1] + 1}  # these solvers want a shared row
+    rows = {"A": p.A[e:], "b": p.b[e:]} if len(p.b) > e else slack
     if e:
         rows |= {"Aeq": p.A[:e], "beq": p.b[:e]}
     sizes, linear = [width] * p.players, [p.q] * p.players

@@ -47,7 +47,8 @@ def ours(p):
 def siconos_version():
     if not Path(SYSTEM_PYTHON).exists():
         return ""
-    command = [SYSTEM_PYTHON, "-c", "import siconos.numerics; print(siconos.__version__)"]
+    script = "import siconos.numerics, importlib.metadata as m; print(m.version('siconos'))"
+    command = [SYSTEM_PYTHON, "-c", script]
     return subprocess.run(command, capture_output=True, text=True).stdout.strip()
 
 

@@ -89,7 +89,7 @@ def methods(p):
     newton = "NEWTON_MIN_FBLSA", "NEWTON_FB_FBLSA"
     found = {"VI_BOX_QI": box}
     if p.M is not None:
-        for name in ("NEWTONMIN", "LEMKE", *newton):
+        for name in ("LEMKE", *newton):
             found[f"LCP_{name}"] = partial(lcp, f"LCP_{name}")
     return found | {f"MCP_{name}": partial(mcp, f"MCP_{name}") for name in newton}
 
