@@ -11,8 +11,9 @@ def potential(base_slope, base_price, slopes, prices, max_power, energy):
     """
     N, n = len(energy), len(base_slope)
     x, s, q, gamma = cp.Variable((N, n)), cp.Variable(n), cp.Variable(n), cp.Variable()
-    # Squares of bare variables reach the solver as they are; of expressions, as more variables.
-    own, shared = cp.sum(cp.square(x) @ (base_slope / N)), cp.square(s) @ (base_slope * N)
+    # Not square(x) @ weights, which is no faster and takes CVXPY gigabytes at N = 5,000.
+    own = cp.sum_squares(cp.multiply(x, np.sqrt(base_slope / N)[None]))
+    shared = cp.sum_squares(cp.multiply(s, np.sqrt(base_slope * N)))
     rows = [
         x >= 0,
         x <= max_power[:, None],
