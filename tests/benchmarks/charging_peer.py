@@ -11,7 +11,7 @@ def potential(base_slope, base_price, slopes, prices, max_power, energy):
     """
     N, n = len(energy), len(base_slope)
     x, s, q, gamma = cp.Variable((N, n)), cp.Variable(n), cp.Variable(n), cp.Variable()
-    # Not square(x) @ weights, which is no faster and takes CVXPY gigabytes at N = 5,000.
+    # Not square(x) @ weights, which is a little faster but takes CVXPY 10 GB at N = 5,000.
     own = cp.sum_squares(cp.multiply(x, np.sqrt(base_slope / N)[None]))
     shared = cp.sum_squares(cp.multiply(s, np.sqrt(base_slope * N)))
     rows = [
