@@ -1,4 +1,6 @@
 from . import models as models
+from .assumptions.aggregative import check_aggregative as check_aggregative
+from .assumptions.presentation import Report as Report
 from .core.equilibrium import Equilibrium as Equilibrium
 from .core.game import Game as Game
 from .files import Fleet as Fleet

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from games.core.game import Game
 
 NEGLIGIBLE = 1e-8  # as a share of the terms in a player's cost
-ACCURACY = 1e-12  # what responses aim for, since a breach of a limit would pass for a gain
 STARTS = 8  # for a player who is not known to be convex
 MANY = 200  # players, for whom solving the game costs less than solving each alone
 
@@ -116,6 +115,11 @@ class Responses:
     @cached_property
     def _sections(self) -> list[Sections]:
         sets = self.game.feasible, self.game.shared
+        if sets[1] is not None and sets[1].constraints is None:
+            raise ModelError(
+                "a projection does not tell what the shared set leaves to one player; for best "
+                "responses, give it by its constraints, as with vl.Polyhedron or vl.Sublevel"
+            )
         return [Sections(X, self.x) for X in sets if X is not None]
 
     def _minimise(self, F: Operator, room: Set, at: slice, start: Vector, **limits: Any) -> Vector:
@@ -175,8 +179,11 @@ class Responses:
     def _all_at_once(self, terms: Terms, start: Vector) -> Vector | None:
         coupling = Affine(Diagonal(terms.curvature), terms.force - terms.curvature * self.x)
         problem = VI(self.game.model.unilateral(self.x) + coupling, self._room)
-        solution = solve(problem, x0=start, tol=ACCURACY, max_iter=200, strict=False)
-        return solution.x if solution.residual <= NEGLIGIBLE else None
+        solution = solve(problem, x0=start, max_iter=200, strict=False)
+        if not solution.converged:
+            return None
+        # The least breach of a limit would pass for a gain.
+        return self._room.project(solution.x) if self._room.projects_cheaply else solution.x
 
     def _is_convex(self) -> bool:
         return self.game.convexity.status == "proved"

@@ -11,7 +11,7 @@ from vilab.core.differences import inward
 from vilab.core.errors import ModelError
 from vilab.linalg import Batch, Dense, Diagonal, Matrix, Stack, Summation
 from vilab.newton.constraints import Constraints, Curve, Rows
-from vilab.sets import Box, Product, Projection, Set
+from vilab.sets import Product, Projection, Set
 
 
 def generic_point(X: Set, seed: int = 0) -> Vector:
@@ -136,5 +136,5 @@ class Sections:
         return Rows(group.name, Dense(body.array[seen]), lower[seen], upper[seen], start)
 
     def _project(self, v: Vector, at: slice) -> Vector:
-        others = Box(put(self.x, at, np.full(len(v), -np.inf)), put(self.x, at, v + np.inf))
-        return (self.X & others).project(put(self.x, at, v))[at]
+        """A product of the players' sets projects each player apart."""
+        return self.X.project(put(self.x, at, v))[at]

@@ -22,6 +22,14 @@ FEW = 12  # players or variables, up to which each may be looked at in turn
 WORK = 200_000  # for a question that every solve asks
 
 
+def _number(value: float) -> Any:
+    return (
+        sympy.Integer(int(value))
+        if float(value).is_integer() and abs(value) < 100
+        else sympy.Float(value)
+    )
+
+
 def _ranges(costs: "TypicalCosts", X: Set) -> list[Array]:
     """The bounds on each player's x, and on the part of its s that it takes as given."""
     box = X.bounds()
@@ -40,7 +48,7 @@ def _convex(costs: "TypicalCosts", cost: Any, ranges: list[Array], who: slice) -
     for symbol, array in zip([formula.own, *formula.parameters], costs.arrays, strict=True):
         values = array[who] if len(array) > 1 else array
         if (low := float(values.min())) == (high := float(values.max())):
-            meanings[symbol] = sympy.Rational(str(low))
+            meanings[symbol] = _number(low)
         else:
             symbols, ends = [*symbols, symbol], [[*ends[0], low], [*ends[1], high]]
     own = meanings.get(formula.own, formula.own)
@@ -74,13 +82,13 @@ def monotonicity(costs: "TypicalCosts", X: Set) -> Verdict:
     local, coupled = sympy.expand_mul(formula.cost, deep=False).as_independent(
         *formula.s, as_Add=True
     )
-    meanings = {s: sympy.Rational(str(costs.own.max())) * s for s in formula.s}
+    meanings = {s: _number(costs.own.max()) * s for s in formula.s}
     for symbol in coupled.free_symbols & costs.parameters.keys():
         values = costs.parameters[symbol]
         if np.ptp(values, axis=0).any():
             return unknown
         if not np.ptp(values):
-            meanings[symbol] = sympy.Rational(str(values.max()))
+            meanings[symbol] = _number(values.max())
         else:  # it differs by slot, and slots do not interact: a proof for every value will do
             meanings[symbol] = sympy.Dummy(symbol.name, **_sign(values))
     lower, upper = (ends.reshape(-1, k) for ends in _ranges(costs, X)[:2])

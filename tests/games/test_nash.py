@@ -127,13 +127,14 @@ def test_players_of_different_sizes():
     assert not hasattr(found, "weights")
 
 
-@pytest.mark.parametrize(
-    "shared", [vl.Ball([0, 0], 5), vl.Projection(vl.Ball([0, 0], 5).project, 2)]
-)
-def test_curved_shared_constraint(shared):
-    game = NashGame([Player(x, (x - 6) ** 2), Player(y, (y - 8) ** 2)], shared)
-    assert game.solve().x == pytest.approx([3, 4], abs=1e-6)
-    assert game.regret([0, 3]) == pytest.approx([32, 16], abs=1e-5)
+def test_curved_shared_constraint():
+    players, ball = [Player(x, (x - 6) ** 2), Player(y, (y - 8) ** 2)], vl.Ball([0, 0], 5)
+    game, opaque = NashGame(players, ball), NashGame(players, vl.Projection(ball.project, 2))
+    assert game.solve().x == pytest.approx([3, 4])
+    assert opaque.solve().x == pytest.approx([3, 4], abs=1e-6)
+    assert game.regret([0, 3]) == pytest.approx([32, 16])
+    with pytest.raises(vl.ModelError, match="give it by its constraints"):
+        opaque.regret([0, 3])
 
 
 def test_unbounded_gain_is_infinite_regret():
