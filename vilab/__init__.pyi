@@ -48,4 +48,12 @@ from .sets import Set as Set
 from .sets import Simplex as Simplex
 from .sets import Sublevel as Sublevel
 from .solving import solve as solve
+from .verify import Finding as Finding
+from .verify import check_cocoercive as check_cocoercive
+from .verify import check_convex as check_convex
+from .verify import check_lipschitz as check_lipschitz
 from .verify import check_monotone as check_monotone
+from .verify import check_strictly_monotone as check_strictly_monotone
+from .verify import check_strongly_monotone as check_strongly_monotone
+from .verify import find_potential as find_potential
+from .verify import find_weights as find_weights

@@ -104,3 +104,32 @@ def bilinear(theta, size=1.0):
     return scenario_game(F, X, np.c_[theta, np.zeros(m)]), lambda: nearest_in_polyhedron(
         np.zeros(m + 2), E, np.array([0, 0, 1.0]), np.eye(m + 2)[2:], np.zeros(m)
     )
+
+
+def charging(seed, vehicles, slots, scenarios, impact=1.0, energy=1.0, money=1.0):
+    """An EV game whose base slope is zero in the cheap slots, in the given units."""
+    import games
+
+    rng = np.random.default_rng(seed)
+    flat = np.arange(slots) % 3 != 0
+    power = energy * rng.uniform(6, 15, vehicles)
+    demand = energy * rng.uniform(1, 3 * slots, vehicles)
+    base = money / energy * np.where(flat, 0.5, 0.45)
+    slopes = impact * money / energy**2 * rng.lognormal(np.log(0.02), 0.5, (scenarios, slots))
+    prices = money / energy * rng.uniform(0, vehicles / 20, (scenarios, slots))
+    slope = money / energy**2 * np.where(flat, 0, 0.4 / vehicles)
+    problem = games.ev_charging(slope, base, slopes, prices, power, demand).vi
+
+    def nearest(z):
+        """The plan of least norm among those with the same potential as the solution z."""
+        n = vehicles * slots
+        x, identity = z[:n] / energy, np.eye(n)
+        total, own = np.tile(np.eye(slots), vehicles), np.kron(np.eye(vehicles), np.ones(slots))
+        E = np.vstack([identity[~np.tile(flat, vehicles)], own, *([total] if impact else [])])
+        bills = (base + prices / vehicles) @ total * energy / money
+        G = np.vstack([identity, -identity, *([] if impact else [-bills])])
+        cap = [] if impact else np.full(scenarios, -(bills @ x).max())
+        g = np.r_[np.zeros(n), -power.repeat(slots) / energy, cap]
+        return energy * nearest_in_polyhedron(np.zeros(n), E, E @ x, G, g)
+
+    return problem, nearest

@@ -72,9 +72,10 @@ def _anderson(vi: View, x: Vector, *, method: Method, memory: int) -> Iterator[S
         residual = np.inf
         if leap is not None and is_finite(leap) and (age < 2 * memory or age % 4 == 0):
             residual, trial = judged(_into(vi, leap))
-        if residual > GAIN * level and age % 32 == 0:
-            residual, trial = judged(total / age)
-            residual = residual if residual < level / 2 else np.inf
+        if residual > level / 2 and age % 32 == 0:
+            mean = judged(total / age)
+            if mean[0] < level / 2:
+                residual, trial = mean
         if residual <= GAIN * level and level > 0:
             x, level, total, age = trial.x, residual, np.zeros(len(x)), 0
             iterates = method(vi, x.copy())

@@ -1,6 +1,8 @@
 """The first-order method that needs no settings."""
 
 from collections.abc import Iterator
+from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -8,9 +10,14 @@ from vilab.algorithms.acceleration import anderson
 from vilab.algorithms.forward import extragradient
 from vilab.core.arrays import Vector, largest
 from vilab.core.status import Halt, Status
-from vilab.driver import Step, View, algorithm
+from vilab.driver import VI, Method, Step, View, algorithm
+from vilab.driver.scales import Ruler
 from vilab.newton.residual import scatter
 from vilab.newton.system import is_finite
+from vilab.operators import Function
+from vilab.sets import Projection
+
+REVIEWS = 100, 400, 1600, 6400  # the iterations at which the units are measured
 
 
 @algorithm(assumes=("monotone",))
@@ -18,11 +25,56 @@ def first_order(vi: View, x: Vector, *, memory: int = 10) -> Iterator[Step]:
     """Adaptive extragradient under Anderson acceleration, for any monotone or mixed VI.
 
     It needs no constant and no Jacobian, evaluates F only within X, and backs away from points
-    where F is not finite.
+    where F is not finite. If it is slow, it gives each factor of a product, and each variable of a
+    box, a unit of its own.
     """
     vi = vi if isinstance(vi, View) else View(vi)
     x = _usable(vi, vi.X.project(x))
-    yield from anderson(extragradient(step="adaptive"), memory=memory)(vi, x)
+    method, units = anderson(extragradient(step="adaptive"), memory=memory), np.ones(len(x))
+    iterates = method(vi, x)
+    for k in count(1):
+        step = next(iterates)
+        yield step
+        if k in REVIEWS and (better := _units(vi, step.x, step.value)) is not None:
+            change = better / units
+            if change.max() > 16 * change.min():
+                units, iterates = better, _in_units(method, vi, step.x, better)
+
+
+def _units(vi: View, x: Vector, value: Vector) -> Vector | None:
+    """Powers of 2 in which the variables all do about the same work (Ruiz, 2001)."""
+    ruler = Ruler(vi, vi.F)
+    if len(ruler.sizes) == 1 and not ruler.separable[0]:
+        return None
+    length, swing = ruler.measure(x, value, largest(x) or 1.0)
+    for sweep in range(4):
+        length = np.where(ruler.separable, length, ruler.most(length))
+        if sweep:
+            swing = ruler.probe(x, value, length).swing
+        work = length * np.where(ruler.separable, swing, ruler.most(swing))
+        if not (live := work > 0).any():
+            return None
+        length = length * np.sqrt(np.where(live, np.median(work[live]) / work, 1)).clip(1e-2, 1e2)
+    length = np.where(length > 0, length, length.max())
+    return 2.0 ** np.round(np.log2(length / length.max()).clip(-100))
+
+
+class _Rescaled(View):
+    """A problem in the variables x/units. Powers of 2 keep every point exactly within X."""
+
+    def __init__(self, vi: View, units: Vector) -> None:
+        F = Function(lambda u: units * vi.F(units * u), vi.dim)
+        super().__init__(VI(F, Projection(lambda u: vi.X.project(units * u) / units, vi.dim)))
+        self.notes.update(outer=vi, units=units)
+
+    def backward(self, x: Vector, step: Any) -> Vector:
+        units = self.notes["units"]
+        return self.notes["outer"].backward(units * x, step * units**2) / units
+
+
+def _in_units(method: Method, vi: View, x: Vector, units: Vector) -> Iterator[Step]:
+    for step in method(_Rescaled(vi, units), x / units):
+        yield Step(units * step.x, step.value / units)
 
 
 def _usable(vi: View, x: Vector) -> Vector:
@@ -31,7 +83,7 @@ def _usable(vi: View, x: Vector) -> Vector:
         return x
     shake = (largest(x) or 1.0) * scatter(len(x))
     for share in 1, 1e-3, 1e3:
-        ends = [vi.X.project(x + share * move) for move in (shake, -shake, np.abs(shake))]
+        ends = [vi.X.project(x + share * move) for move in (shake, -shake, np.abs(shake), -x)]
         for point in np.mean([x, *ends], axis=0), *ends:
             if is_finite(vi.F(point)):
                 return point

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from vilab.algorithms.steps import Pace, norm, positive
 from vilab.core.arrays import Vector
 from vilab.core.status import Halt, Status
@@ -88,7 +86,7 @@ def hyperplane_projection(vi: View, x: Vector, *, step: Any = None) -> Iterator[
             pace.shorten(0.5)
         elif pace.adaptive and step * norm(normal - value) < 0.25 * norm(move):
             pace.shorten(2.0)
-        x = _onto_cut(vi, x, normal, normal @ back)
+        x = _onto_cut(vi, x, normal, float(normal @ back))
         value = vi.F(x)
         yield Step(x, value)
 
@@ -99,18 +97,18 @@ def _onto_cut(vi: View, x: Vector, normal: Vector, depth: float) -> Vector:
     It is P(x − t·normal) for the least t that reaches the depth. The secant method approaches that
     t; any t below it is still a step towards every solution.
     """
-    if not depth > 0:
+    if not (depth > 0 and normal @ normal > 0):
         return x
-    t, best, reached, low = depth / (normal @ normal), x, 0.0, 0.0
+    t, best, reached, low = depth / float(normal @ normal), x, 0.0, 0.0
     for _ in range(30):
         v = vi.project(x - t * normal)
-        gained = normal @ (x - v)
+        gained = float(normal @ (x - v))
         if gained > 1.5 * depth:
             t = low + (t - low) * (depth - reached) / (gained - reached)
             continue
         if gained >= 0.99 * depth:
             return v
-        slope = (gained - reached) / (t - low)
+        slope = (gained - reached) / (t - low) if t > low else 0.0
         best, reached, low = v, gained, t
         t = min(t + (depth - gained) / slope, 1e3 * t) if slope > 0 else 10 * t
-    return best if np.isfinite(reached) else x
+    return best

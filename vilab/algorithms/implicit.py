@@ -80,16 +80,19 @@ def iterative_tikhonov(
     """A proximal step on F + η_k·x for each η_k = weight/k^power (Lehdili and Moudafi, 1996).
 
     With 0 < power ≤ 1 the η_k vanish and their sum does not, so x tends to the solution of least
-    norm. Along flat directions the error shrinks only like Π 1/(1 + step·η_k); hence the default
-    weight is 10/step.
+    norm. Along flat directions the error shrinks only like Π 1/(1 + step·η_k); a small residual
+    does not show that, so no iterate is tested until this product is below tol. The default weight,
+    10/step, gets there soon.
     """
     step = 10 * LONG * natural_step(vi, x) if step is None else positive(step, "step")
     weight = 10 / step if weight is None else positive(weight, "weight")
     power, point = power if power == 1 else positive(power, "power", below=1), Step(x)
+    left = 1.0
     for k in count(1):
         eta = weight / k**power
         point = solved(_regularized(vi, eta + 1 / step, point.x / (1 + step * eta)), point)
-        yield Step(point.x, info={"weight": eta})
+        left /= 1 + step * eta
+        yield Step(point.x, settled=None if left <= vi.tol else False, info={"weight": eta})
 
 
 @algorithm(assumes=("monotone",))

@@ -12,7 +12,7 @@ from vilab.core.errors import ModelError
 from vilab.driver import VI
 from vilab.driver.assumptions import SMALL
 from vilab.linalg import Matrix, as_matrix
-from vilab.newton.projection import project
+from vilab.newton.constraints import Constraints
 from vilab.operators import Operator
 from vilab.operators.combinators import modulus_of
 from vilab.sets import Reals, Set
@@ -146,7 +146,7 @@ def check_set(X: Set, samples: int = 20, seed: Any = 0) -> list[str]:
     reach = np.geomspace(0.03, 30, as_count(samples, "samples", least=2))[:, None]
     points = middle + reach * spread * rng.normal(size=(samples, X.dim))
     images = _images(report, "nearest", X.nearest, points)
-    for k, (x, image) in enumerate(zip(points, images, strict=True)):
+    for x, image in zip(points, images, strict=True):
         slack, where = 1e-8 * (norm(x) + norm(image)), f"the projection of {_shown(x)}"
         again = norm(X.project(image.copy()) - image) <= slack
         report.expect("idempotent", again, f"{where} moves when projected again")
@@ -154,7 +154,16 @@ def check_set(X: Set, samples: int = 20, seed: Any = 0) -> list[str]:
         allowed = slack * (norm(away) + norm(others, axis=1))
         obtuse = (others @ away <= allowed).all()
         report.expect("nearest", obtuse, f"{where} is not nearest, or the set is not convex")
-        if X.constraints is not None and k % 4 == 0:
-            same = norm(project(X.constraints, x) - image) <= 100 * slack
-            report.expect("constraints", same, f"{where} is not the one that they give")
+        if X.constraints is not None:
+            excess = _excess(X.constraints, image)
+            report.expect("constraints", excess <= slack, f"{where} breaks them")
+            on_edge = excess >= -slack or norm(away) <= slack
+            report.expect("constraints", on_edge, f"{where} stops short of their boundary")
     return report.close()
+
+
+def _excess(box: Constraints, x: Vector) -> float:
+    """About how far x is outside the constraints; negative inside."""
+    (lower, upper), v = box.limits, np.concatenate([x, box.values(x)])
+    slopes = np.concatenate([np.ones(len(x)), box.magnitudes(x).matvec(np.ones(len(x)))])
+    return float((np.maximum(lower - v, v - upper) / np.maximum(slopes, 1e-300)).max())

@@ -63,8 +63,8 @@ def check_algorithm(method: Method, tol: float = 2e-3, max_iter: int = 20_000) -
             refusal = str(error)
             continue
         if report.expect(name, found.converged, found.message):
-            error = largest(found.x - known)
-            report.expect(name, error <= 10 * tol, f"the answer is off by {error:.2g}")
+            off = largest(found.x - known)
+            report.expect(name, off <= 10 * tol, f"the answer is off by {off:.2g}")
         _check_steps(report, name, method, problem, start)
     if not (passed := report.close()):
         raise ModelError(f"{method!r} refused every problem: {refusal}")

@@ -1,5 +1,6 @@
 """The driver. Only it declares convergence, and it owns the limits."""
 
+import math
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -59,16 +60,17 @@ class _Run:
 
     def __init__(self, problem: VI, start: Step, tol: float, observer: Observer | None) -> None:
         self.problem, self.tol, self.observer = problem, tol, observer
-        self.view, self.F = View(problem), Counted(problem.F, Evaluations())
+        self.view, self.F = View(problem, tol), Counted(problem.F, Evaluations())
         self.test = StoppingTest(problem, self.F, start.x, tol)
         self.watch = Watch(start.x)
         self.start = self.best = start
         self.untested: Any = None
         self.residual = self.merit = np.inf
         self.iterations = self._at_floor = 0
+        self._sighted = 0, np.inf
 
     def follow(self, iterates: Iterable[Any], limit: int, deadline: float) -> Status:
-        """Test iterates at a growing stride, which costs a quarter more of them at worst."""
+        """Take iterates until one passes, testing only some: a test costs several cheap steps."""
         due, timed = 0, deadline < np.inf
         every = self.observer is not None and self.observer.every_iterate
         for item in iterates:
@@ -76,14 +78,23 @@ class _Run:
             self.untested = item
             settled = item.settled if type(item) is Step else None
             if every or settled or (settled is None and k >= due):
-                due = k + min(1 + k // 4, MAX_STRIDE)
                 if self._examine(self._as_step(item)):
                     return Status.CONVERGED
+                due = k + self._stride()
             if k >= limit:
                 return Status.ITERATION_LIMIT
             if timed and time.monotonic() > deadline:
                 return Status.TIME_LIMIT
         return Status.STALLED
+
+    def _stride(self) -> int:
+        """How long to wait for the next test: while the residual falls, until it should pass."""
+        (then, before), k, now = self._sighted, self.iterations, self.residual
+        self._sighted = k, now
+        if not (now < 0.9 * before < np.inf and self.tol > 0):
+            return min(1 + k // 3, MAX_STRIDE)
+        needed = (k - then) * math.log(now / self.tol) / math.log(before / now)
+        return 1 + int(min(max(needed, k / 16), 2 + k / 2))
 
     def _as_step(self, item: Any) -> Step:
         """A copy of what was yielded, since the method may go on to change it."""
@@ -103,7 +114,7 @@ class _Run:
         if (size := largest(step.x)) < np.inf and judged:
             self.watch.note_size(size)
         residual, merit, value = self._consider(step, size, judged)
-        if not is_finite(value):
+        if residual == np.inf and not is_finite(value):
             raise Halt(Status.DIVERGED if self.watch.exploded else Status.NON_FINITE)
         vanished = size <= self.tol * self.watch.scale
         unsolved = judged and residual > self.tol and (step.multipliers is None or vanished)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vilab.core.arrays import Vector, largest
+from vilab.core.arrays import Mask, Vector, largest
 from vilab.driver.problem import VI
 from vilab.driver.terms import is_box
 from vilab.newton.residual import scatter
@@ -70,13 +70,17 @@ class Ruler:
         A factor that is all zero has the length `unit`. Unless `shake_zeros`, it is held still,
         so that this arbitrary length does not enter the swings.
         """
-        size, n = self.most(np.abs(x)), len(x)
-        length = np.where(size > 0, size, unit)
+        size = self.most(np.abs(x))
+        return self.probe(x, value, np.where(size > 0, size, unit), (size > 0) | shake_zeros)
+
+    def probe(self, x: Vector, value: Vector, length: Vector, moving: Mask | bool = True) -> Scales:
+        """The scales at x for these lengths, which must be equal within a factor that is no box."""
+        n = len(x)
         first, second = length * scatter(2 * n).reshape(2, n)
         ends = [self.X.project(x + move) for move in (first, -first, second)]
         width = np.abs(ends[0] - ends[1]) + np.abs(ends[0] - ends[2])
         length = np.minimum(length, 10 * np.where(self.separable, width, self.most(width)))
-        swing, share = np.zeros(n), PROBE * ((size > 0) | shake_zeros)
+        swing, share = np.zeros(n), PROBE * moving
         for end in *ends, self.anchor:
             if largest(move := share * (end - x)):
                 change = np.abs(self.F(x + move) - value)

@@ -39,9 +39,9 @@ class StoppingTest:
     ) -> None:
         self.problem, self.F, self.start, self.tol = problem, F, start, tol
         self.distance = np.inf
-        self._rounding = NOISE / min(max(tol, 1e-13), 1e-8)  # a size, over what tol resolves of it
+        self._rounding = NOISE / max(tol, 1e-13)  # the share of a size whose tol-th is its noise
         self._tests = self._due = self._snaps = 0
-        self._size = 0.0
+        self._size = self._peak = 0.0
         self._peaks: Vector | float = 0.0
 
     @cached_property
@@ -64,7 +64,7 @@ class StoppingTest:
             residual = self._natural(x, value) * self._size / size
             if residual > self.tol:
                 return residual
-        self._due, self._size = 4 * self._tests + 4, size
+        self._due, self._size, self._peak = 4 * self._tests + 16, size, max(self._peak, size)
         swing = self._calibrate(x, value)
         residual = self._natural(x, value)
         if residual <= self.tol and self._has_faded(x, np.maximum(np.abs(value), swing) < FADED):
@@ -75,7 +75,7 @@ class StoppingTest:
     def _has_faded(self, x: Vector, rows: Mask) -> bool:
         """Whether one of these rows is zero only by underflow, as −exp(−x) is far out.
 
-        On the way to x such a row passes through the smallest floats. One with a true zero does not.
+        On the way to x such a row passes through the smallest floats; a true zero is not so.
         """
         if not rows.any():
             return False
@@ -130,6 +130,8 @@ class StoppingTest:
 
         No point near 0 is accurate relative to its own size, but 0 itself may be.
         """
+        if not all_of_it and len(self._ruler.sizes) == 1 and self._size > 8 * self.tol * self._peak:
+            return None
         own = self._ruler.most(np.abs(x))
         gone = (own > 0) & (all_of_it | (own <= self.tol * self._peaks))
         if not gone.any():

@@ -54,7 +54,7 @@ class Counted(Operator):
             self.error = error
             return np.full(self.dim, np.nan)
 
-    __call__ = apply  # type: ignore[assignment]
+    __call__ = apply
 
     def jacobian(self, x: Vector) -> Any:
         self.counts.jacobian += 1
@@ -69,18 +69,21 @@ class View(VI):
 
     Attributes
     ----------
+    tol : float
+        The solve's tolerance.
     notes : dict
         Lasts for one solve. A method that a wrapper restarts can keep its step here.
     """
 
     F: Counted
+    tol: float
     counts: Evaluations
     notes: dict[str, Any]
 
-    def __init__(self, problem: VI) -> None:
+    def __init__(self, problem: VI, tol: float = 1e-8) -> None:
         counts = Evaluations()
         F = Counted(problem.F, counts)
-        self.__dict__.update(F=F, X=problem.X, prox=problem.prox, counts=counts, notes={})
+        self.__dict__.update(F=F, X=problem.X, prox=problem.prox, tol=tol, counts=counts, notes={})
 
     def project(self, x: Vector) -> Vector:
         if self.prox is not None:

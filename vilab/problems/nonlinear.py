@@ -92,8 +92,8 @@ def fukushima_ellipsoid() -> Parts:
 @classic()
 def fukushima_two_ellipsoids() -> Parts:
     """The same map, on what a half-space leaves of two ellipsoids."""
-    X = HalfSpace([-1, -1, -1], -(3**0.5))
-    X = X & Ellipsoid(np.zeros(3), [1, 0.4, 0.6]) & Ellipsoid(np.zeros(3), [0.6, 0.4, 1])
+    above = HalfSpace([-1, -1, -1], -(3**0.5))
+    X = above & Ellipsoid(np.zeros(3), [1, 0.4, 0.6]) & Ellipsoid(np.zeros(3), [0.6, 0.4, 1])
     return _fukushima(), X, [], [[0.9167639846461456, 0.4849802464071926, 0.3303065765155389]]
 
 

@@ -1,0 +1,100 @@
+"""The stopping test for points that come without multipliers."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import vilab as vl
+from vilab import algorithms
+
+M, R = np.array([[2.0, 1], [-1, 2]]), np.array([[0.0, 1], [-1, 0]])
+POINT = np.array([0.3, 0.7])
+SETS = {
+    "box": vl.Box(0, [1, 1]),
+    "free": vl.Reals(2),
+    "ball": vl.Ball([0, 0], 2),
+    "polyhedron": vl.Polyhedron([[1, 1]], [3]),
+    "projection": vl.Projection(lambda x: x.clip(0, 1), 2),
+}
+
+
+def passes(F, X, x, prox=None, tol=1e-8):
+    solution = vl.solve(vl.VI(F, X, prox), x0=x, tol=tol, max_iter=0, strict=False)
+    assert (solution.x == x).all()
+    return solution.converged
+
+
+@pytest.mark.parametrize("X", SETS.values(), ids=SETS)
+@pytest.mark.parametrize("rows", [(1, 1), (1e-200, 1e-200), (1e30, 1e30), (1, 1e-12), (1e-20, 1)])
+def test_the_units_of_the_rows_do_not_matter(X, rows):
+    matrix = np.diag(rows)
+    F = vl.Affine(matrix, -matrix @ POINT)
+    assert passes(F, X, POINT)
+    for error in 1e-6 * np.eye(2):
+        assert not passes(F, X, POINT + error)
+
+
+@pytest.mark.parametrize("tol", [1e-8, 1e-4])
+def test_an_offset_along_the_normal_hides_nothing(tol):
+    F = vl.Affine(np.eye(2), 1e10 - POINT)
+    assert passes(F, vl.Simplex(2), POINT, tol=tol)
+    assert not passes(F, vl.Simplex(2), POINT + np.array([1e-3, -1e-3]), tol=tol)
+    costs = vl.Affine(np.zeros((2, 2)), [1e10, 1e10 + 1])
+    assert passes(costs, vl.Simplex(2), [1, 0], tol=tol)
+    assert not passes(costs, vl.Simplex(2), [0.999, 0.001], tol=tol)
+
+
+@pytest.mark.parametrize("far", [1e9, 1e17, 1e100])
+def test_a_huge_point_hides_nothing(far):
+    assert not passes(vl.Affine(R, -1), vl.Orthant(2), [0, far])
+    assert not passes(vl.Affine([[1, -1], [-1, 1]], -1), vl.Reals(2), [far, far])
+    assert not passes(vl.Function(lambda x: np.arctan(x) - 2, 1), vl.Reals(1), [far])
+    assert passes(vl.Affine([[1]], -far), vl.Reals(1), [far])
+
+
+@pytest.mark.parametrize("x", [360, 700, 740, 800, 1e9])
+def test_a_force_that_fades_never_passes(x):
+    assert not passes(vl.Function(lambda v: -np.exp(-v), 1), vl.Orthant(1), [x])
+    assert passes(vl.Function(lambda v: np.minimum(v - 1, 0) ** 3, 1), vl.Orthant(1), [x])
+
+
+def test_a_narrow_set_far_away():
+    F, X = vl.Affine([[1]], -1e9 - 0.5), vl.Box(1e9, [1e9 + 1])
+    assert passes(F, X, [1e9 + 0.5])
+    assert not passes(F, X, [1e9 + 0.4])
+
+
+def test_each_factor_has_its_own_length():
+    x = np.r_[1e9 * POINT, POINT]
+    F, X = vl.Affine(np.eye(4), -x), vl.Product(vl.Ball([0, 0], 1e10), vl.Simplex(2))
+    assert passes(F, X, x + np.array([0.1, 0, 0, 0]))
+    assert not passes(F, X, x + np.array([0, 0, 1e-6, -1e-6]))
+
+
+def test_the_origin_passes_only_if_it_solves():
+    for X in SETS.values():
+        assert passes(vl.Affine(M), X, [0, 0])
+        assert not passes(vl.Affine(M, -1e-14), X, [0, 0])
+
+
+def test_a_point_outside_the_set_fails():
+    assert not passes(vl.Affine(np.eye(2), -2), SETS["box"], [2, 2])
+    assert not passes(vl.Affine(np.zeros((2, 2))), vl.Simplex(2), [0.5, 0.501])
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e12])
+def test_the_convex_term_counts(unit):
+    F, term = unit * vl.Affine(np.eye(2), [-3, -0.5]), vl.L1(unit)
+    for X in vl.Reals(2), vl.Ball([0, 0], 9):
+        assert passes(F, X, [2, 0], term)
+        assert not passes(F, X, [3, 0.5], term)
+        assert not passes(F, X, [2, 1e-6], term)
+
+
+@pytest.mark.parametrize("solution", [[0, 0], [0, 1], [1, 2]])
+@pytest.mark.parametrize("X", [vl.Reals(2), vl.Product(vl.Reals(1), vl.Ball([0], 5))])
+def test_a_slow_method_passes_a_loose_test(solution, X):
+    problem = vl.VI(vl.Affine(M, -M @ solution), X)
+    found = vl.solve(problem, algorithms.extra_anchored_gradient(), x0=[1, 1], tol=1e-2)
+    assert found.iterations < 2000
+    assert_allclose(found.x, solution, atol=0.05)
