@@ -71,7 +71,7 @@ def guarantee(plan: "Plan") -> str:
     if plan.epsilon is None:
         return (
             f"No guarantee is given: {count(plan.certificate.samples, noun(plan))} cannot support"
-            f" one, since all of them shape the plan. Their highest bill is {cap}."
+            f" one, since every {noun(plan)} shapes the plan. The highest bill is {cap}."
         )
     if plan.market is None:
         return (
@@ -115,7 +115,7 @@ def checks(plan: "Plan") -> dict[str, str]:
     """How the plan fared along the history, by the name of each check."""
     said = {}
     if (test := plan.backtest) is not None and not test.tested:
-        said["Backtest"] = "None: no day is left to test on."
+        said["Backtest"] = "No day is left to test on."
     elif test is not None:
         verdict = (
             f"At the certified risk, the chance of so many is about {test.p_value:.1g}:"
@@ -154,7 +154,7 @@ def against_arrival(plan: "Plan") -> str:
     ours, theirs = plan.bills(), plan.bills(plan.on_arrival)
     peak = plan.on_arrival.sum(axis=0).max() / plan.slot_hours
     return (
-        f"Over all {count(len(ours), noun(plan))} the bill averages {money(plan, ours.mean())},"
+        f"Over the {count(len(ours), noun(plan))} the bill averages {money(plan, ours.mean())},"
         f" against {money(plan, theirs.mean())} for charging on arrival. The load peaks at"
         f" {plan.load.max():,.1f} kW, against {peak:,.1f} kW."
     )
