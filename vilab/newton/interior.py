@@ -21,7 +21,7 @@ import os
 
 TUNE = dict(
     soft=1,
-    lag=1e-2,
+    lag=0,
     flux=0.03,
     first=1e-4,
     again=1e-2,

@@ -74,7 +74,10 @@ class Gauge:
         net, most = max(size.max(), along.max()), swing.max()
         if most > 10 * net:  # terms cancel within F, which proves nothing if x is huge
             swing = np.minimum(swing, max(net, self._at_start))
-        force, noise = np.maximum(swing, FLAT * terms), NOISE * terms
+        force, noise = (
+            np.maximum(swing, FLAT * np.minimum(terms, 1e2 * (net + most) or np.inf)),
+            NOISE * terms,
+        )
         if not box.bounded and (far := largest(x)) > 1e6 * largest(self.start) and self._at_start:
             natural = max(self._at_start, terms.max() * max(needed, largest(self.start)) / far)
             force, noise = np.minimum(force, 1e2 * natural), np.minimum(noise, 1e-4 * natural)
@@ -105,7 +108,7 @@ class Gauge:
         theirs = _natural(rows, sway, span, lower[n:], upper[n:], slack)
         # With huge multipliers, rows that are missed only a little can still buy a lot.
         bought = strength.dot(np.abs(_beyond(rows - limit, slack))) / (
-            force.dot(length) + work.sum() + TINY
+            FLAT * force.dot(length) + work.sum() + TINY
         )
         return float(np.max([own, theirs, bought]))
 

@@ -67,18 +67,20 @@ def _equilibrate(
         sums = d * ((J.matvec(d) + J.rmatvec(d)) / (2 * unit) + A.rmatvec(e))
         e = e * np.sqrt(_inverse(e * A.matvec(d), 1.0))
         d = d * np.sqrt(_inverse(sums, 1.0))
-    scaled = np.concatenate([np.abs(x) / d, missed * e, np.abs(value) * d / unit])
-    scaled = scaled[np.isfinite(scaled)]
-    return d * (float(scaled.dot(scaled) / (scaled.sum() or 1)) or size or 1.0), unit / d**2
+    d = np.minimum(d, 10 * _typical(d))  # else a variable that hardly matters would start far out
+    needed = np.concatenate([np.abs(x) / d, missed * e])
+    reach = max(needed.dot(needed) / (needed.sum() or 1), _typical(np.abs(value) * d / unit))
+    return d * (reach if 0 < reach < np.inf else size or 1.0), unit / d**2
 
 
 def _inverse(values: Vector, default: float) -> Vector:
-    return np.divide(
-        1, values, out=np.full(len(values), default), where=(values > 0) & (values < np.inf)
-    )
+    usable = (values > 0) & (values < np.inf)
+    return np.divide(1, values, out=np.full(len(values), default), where=usable)
 
 
 def _typical(values: Vector) -> float:
-    """The geometric mean of the entries that are positive and finite; 0 if there are none."""
-    values = values[(values > 0) & (values < np.inf)]
-    return float(np.exp(np.log(values).sum() / len(values))) if len(values) else 0.0
+    """The median of the finite entries that stand out from rounding; 0 if there are none."""
+    values = np.sort(values[values < np.inf])
+    if not len(values) or not values[-1]:
+        return 0.0
+    return float(values[(values.searchsorted(1e-10 * values[-1]) + len(values)) // 2])

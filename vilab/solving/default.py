@@ -1,6 +1,7 @@
 """The method that `solve` uses when none is given."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -8,33 +9,88 @@ from vilab.core.arrays import Vector, largest
 from vilab.core.status import Halt, Status
 from vilab.driver import VI, Step, algorithm
 from vilab.driver.system import system_of
+from vilab.linalg.effort import products_per_factorisation
 from vilab.newton.rescue import rescue
 from vilab.newton.strategy import newton, point_at
 from vilab.newton.system import Point, System, is_finite
+
+WORTH_A_TRY = 100  # first-order steps go first if a factorisation costs this many evaluations
+LAST_RESORT = 2_000  # how many first-order steps follow when all else has failed
 
 
 @algorithm
 def default(
     vi: VI, x: Vector, *, warm: bool = False, multipliers: Vector | None = None
 ) -> Iterator[Step]:
-    """Newton's method."""
+    """Choose from the problem's structure: what is cheap first, and what is sure behind it.
+
+    Newton's method serves wherever the set has constraints. First-order steps serve where it has
+    only a projection, or there is a convex term. Where factoring is dear they go first, for as long
+    as they promise to finish sooner.
+    """
+    if vi.X.constraints is None or vi.prox is not None:
+        yield from _first_order(vi, x)
+        return
     system = system_of(vi)
     start = _usable_start(system, x)
     if multipliers is not None:
         start = start._replace(multipliers=multipliers)
+    effort = _effort(vi, system, start.x)
+    if effort == np.inf:
+        yield from _first_order(vi, start.x)
+        return
+    if effort >= WORTH_A_TRY and vi.X.projects_cheaply and multipliers is None:
+        yield from _while_promising(_first_order(vi, start.x), 2 * effort)
     for point in newton(system, start, warm):
         yield Step(*point)
     for point in rescue(system, start):
         yield Step(*point)
+    if vi.X.projects_cheaply:
+        yield from islice(_first_order(vi, start.x), LAST_RESORT)
+
+
+def _first_order(vi: VI, x: Vector) -> Iterator[Step]:
+    from vilab.algorithms.automatic import first_order
+
+    return first_order()(vi, x)
+
+
+def _effort(vi: VI, system: System, x: Vector) -> float:
+    """How many evaluations of F a Newton step costs."""
+    if vi.dim < 1000:
+        return 1.0
+    if not vi.F.has_jacobian:
+        return vi.dim if vi.dim <= 10_000 else np.inf
+    return products_per_factorisation(system.jacobian(x))
+
+
+def _while_promising(steps: Iterator[Step], budget: float) -> Generator[Step, None, None]:
+    """The steps, as long as they shrink at a rate that gains ten digits within the budget."""
+    first, before, moves = 0.0, None, []
+    for count, step in enumerate(steps, 1):
+        yield step
+        if before is not None:
+            moves.append(largest(step.x - before))
+        before = step.x.copy()
+        if count % 10 == 0:
+            first, recent = first or max(moves), float(np.median(moves[-9:]))
+            if count > budget or (count >= 20 and recent > first * 1e-10 ** (count / budget) / 3):
+                return
+            if count >= 40 and recent > moves[count // 2] * 1e-10 ** (count / 2 / budget):
+                return
 
 
 def _usable_start(system: System, x: Vector) -> Point:
     """x, or if F is not defined there, a point further inside the bounds where it is."""
     box = system.constraints
+    if not box.linear and not is_finite(box.values(x)):
+        x = box.center
     for share in 0, 1, 1e-3, 1e3:
-        room = np.minimum(share * (largest(x) or 1), box.extent / 4) if share else 0
-        moved = x + room * np.sign(box.upper - x) if share else x
-        point = point_at(system, np.minimum(moved, box.upper - room) if share else x)
-        if is_finite(point.value) and (box.linear or is_finite(box.values(point.x))):
+        moved = x
+        if share:
+            room = np.minimum(share * (largest(x) or 1), box.extent / 4)
+            moved = np.minimum(x + room, box.upper - room)
+        point = point_at(system, moved)
+        if is_finite(point.value) and (box.linear or is_finite(box.values(moved))):
             return point
     raise Halt(Status.NON_FINITE, "F is not finite at the start, nor at points near it")

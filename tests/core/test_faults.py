@@ -1,0 +1,202 @@
+"""Small cases, each of a kind that users of other solvers have reported."""
+
+import math
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import sympy
+from numpy.testing import assert_allclose
+
+import vilab as vl
+
+M, q = np.array([[2.0, 1], [-1, 2]]), np.array([-3.0, -1])
+F = vl.Affine(M, q)
+ROTATION = vl.Affine([[0, 1], [-1, 0]], [-1, -1])
+COURNOT = [
+    36.93251081573578,
+    41.81814166043762,
+    43.70657852227422,
+    42.65923974330513,
+    39.1789525166,
+]
+
+
+def cournot(x):
+    price = (5000 / x.sum()) ** (1 / 1.1)
+    marginal = [10, 8, 6, 4, 2] + (0.2 * x) ** (1 / np.array([1.2, 1.1, 1, 0.9, 0.8]))
+    return marginal - price + x * price / (1.1 * x.sum())
+
+
+def solved(F, X, **options):
+    return vl.solve(vl.VI(F, X), **options).x
+
+
+def square(**rows):
+    return vl.Polyhedron(lower=0, upper=5, **rows)
+
+
+def test_the_whole_line_needs_no_start():
+    assert_allclose(solved(vl.Function(lambda u: 2 * u - 1, 1), vl.Reals(1)), [0.5])
+
+
+def test_a_variable_fixed_by_its_bounds():
+    assert_allclose(solved(F, vl.Box([2, 0], [2, 5])), [2, 1.5])
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-8, 1, 1e10])
+@pytest.mark.parametrize("wrap", [lambda G: G, lambda G: vl.Function(G, 2)])
+def test_the_units_of_the_operator_do_not_matter(unit, wrap):
+    assert_allclose(solved(wrap(unit * F), vl.Box(0, [0.5, 5])), [0.5, 0.75])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"A_ub": [[1e-8, 1e-8]], "b_ub": [1e-8]},
+        {"A_ub": [[1e9, 1e9]], "b_ub": [1e9]},
+        {"A_ub": [[1, 1], [0, 0]], "b_ub": [1, 1]},
+        {"A_eq": [[1, 1], [1, 1]], "b_eq": [1, 1]},
+        {"A_ub": [[1, 1], [-1, -1]], "b_ub": [1, -1]},
+        {"A_ub": [[1, 1], [1, 0]], "b_ub": [1, np.inf]},
+    ],
+)
+def test_one_row_in_many_guises(rows):
+    assert_allclose(solved(F, square(**rows)), [0.75, 0.25])
+
+
+def test_free_one_sided_and_boxed_variables_mix():
+    X = vl.Polyhedron([[1, 1, 1, 1]], [np.inf], lower=[None, 0, None, 0], upper=[None, None, 1, 1])
+    assert_allclose(solved(vl.Affine(np.eye(4), [7, 7, -7, -0.5]), X), [-7, 0, 1, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("build", "where"),
+    [
+        (lambda: vl.Box([0, 3], [5, 2]), r"lower\[1\]"),
+        (lambda: square(A_ub=[[1, 1], [0, 0]], b_ub=[9, -1]), r"b_ub\[1\]"),
+        (lambda: square(A_eq=[[1, 1], [1, 1]], b_eq=[1, 2]), r"A_eq\[0\].*A_eq\[1\]"),
+        (lambda: square(A_ub=[[1, 0], [-1, -1]], b_ub=[9, -11]), r"misses A_ub\[1\]"),
+        (lambda: vl.Ball([0, 0], 1) & vl.HalfSpace([1, 1], -2), r"ball\[0\]"),
+    ],
+)
+def test_an_empty_set_is_named(build, where):
+    with pytest.raises(vl.ModelError, match=f"empty.*{where}"):
+        solved(F, build())
+
+
+def test_an_empty_set_has_a_status_of_its_own():
+    problem = vl.VI(F, square(A_eq=[[1, 1], [1, 1]], b_eq=[1, 2]))
+    assert vl.solve(problem, strict=False).status == "empty_set"
+
+
+def test_nan_in_the_data_is_refused():
+    with pytest.raises(vl.ModelError, match=r"offset\[1\] is nan"):
+        vl.Affine(M, [1, np.nan])
+    with pytest.raises(vl.ModelError, match=r"matrix\[0, 1\]"):
+        vl.Affine(sp.csr_array([[1, np.nan], [0, 1]]), q)
+
+
+def test_no_solution_is_told_apart_from_an_empty_set():
+    with pytest.raises(vl.SolveError, match="no solution") as failure:
+        solved(ROTATION, vl.Orthant(2))
+    assert failure.value.solution.status == "no_solution"
+    assert_allclose(solved(ROTATION, vl.Polyhedron([[1, 1]], [20], lower=0)), [0, 20])
+
+
+@pytest.mark.parametrize("x0", [None, [1e9, 1e9], [1e17, 1e17]])
+@pytest.mark.parametrize("G", [ROTATION, vl.Affine([[1, -1], [-1, 1]], [-1, -1])])
+def test_a_huge_point_is_not_taken_for_a_solution(G, x0):
+    assert not vl.solve(vl.VI(G, vl.Orthant(2)), x0=x0, strict=False).converged
+
+
+@pytest.mark.parametrize("f", [lambda x: -np.exp(-x), lambda x: -1 / (1 + x), lambda x: x * 0 - 1])
+def test_a_force_that_only_fades_is_not_taken_for_zero(f):
+    assert not vl.solve(vl.VI(vl.Function(f, 1), vl.Orthant(1)), strict=False).converged
+
+
+def test_the_operator_is_called_only_within_the_bounds():
+    def root(x):
+        if not 0 <= x[0] <= 1:
+            raise AssertionError(x)
+        return [math.sqrt(x[0]) - 0.1]
+
+    assert_allclose(solved(vl.Function(root, 1), vl.Box(0, 1), x0=[1]), [0.01])
+
+
+@pytest.mark.parametrize("log", [np.log, lambda x: math.log(x[0])])
+def test_an_operator_that_is_singular_on_the_bound(log):
+    x = solved(vl.Function(lambda x: log(x) + 5, 1), vl.Orthant(1), x0=[1])
+    assert_allclose(x, [np.exp(-5)])
+
+
+@pytest.mark.parametrize("start", [0, 1e-3, 10, 1000, 1e6])
+def test_cournot_from_afar(start):
+    assert_allclose(solved(vl.Function(cournot, 5), vl.Orthant(5), x0=np.full(5, start)), COURNOT)
+
+
+def test_billups_escapes_its_trap():
+    G = vl.Function(lambda x: (x - 1) ** 2 - 1.01, 1)
+    assert_allclose(solved(G, vl.Orthant(1), x0=[0]), [1 + 1.01**0.5])
+
+
+@pytest.mark.parametrize("copies", [1, 10, 100])
+def test_a_degenerate_linear_program(copies):
+    """Two plants at the same cost of 1e-3 serve two markets; supply just meets demand."""
+    A = np.array([[-1, -1, 0, 0], [0, 0, -1, -1], [1, 0, 1, 0], [0, 1, 0, 1]])
+    block = np.block([[np.zeros((4, 4)), -A.T], [A, np.zeros((4, 4))]])
+    offset = np.tile([1e-3] * 4 + [1e4, 1e4, -1e4, -1e4], copies)
+    G = vl.Affine(sp.block_diag([block] * copies), offset)
+    x = solved(G, vl.Orthant(G.dim)).reshape(copies, 8)
+    assert_allclose(x[:, :4] @ np.abs(A).T, 1e4, rtol=1e-9)
+    assert_allclose(x[:, 6:].sum(axis=1) - x[:, 4:6].sum(axis=1), 2e-3, rtol=1e-7)
+
+
+def test_a_tolerance_below_rounding_stalls_early_with_the_best_point():
+    problem = vl.VI(vl.Function(cournot, 5), vl.Orthant(5))
+    solution = vl.solve(problem, x0=np.full(5, 10), tol=1e-30, strict=False)
+    assert solution.status == "stalled"
+    assert solution.iterations < 30
+    assert_allclose(solution.x, COURNOT, rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        vl.VI(vl.Function(cournot, 5), vl.Orthant(5)),
+        vl.VI(F, square(A_ub=[[1, 1], [1, 1], [1, 0]], b_ub=[1, 1, 0.75])),
+        vl.VI(F, vl.Ball([0, 0], 1)),
+        vl.VI(ROTATION, vl.Polyhedron([[1, 1]], [20], lower=0)),
+    ],
+)
+def test_a_restart_at_the_solution_takes_one_iteration(problem):
+    first = vl.solve(problem)
+    for start in first, first.x:
+        again = vl.solve(problem, x0=start)
+        assert again.iterations <= 1
+        assert_allclose(again.x, first.x, atol=1e-12)
+
+
+def test_projection_onto_the_simplex():
+    assert_allclose(vl.Simplex(3).project([0.4, 0.5, 0.6]), np.array([7, 10, 13]) / 30)
+
+
+def test_a_banded_symbolic_map_has_a_sparse_jacobian():
+    x = sympy.symbols("x:200")
+    padded = [0, *x, 0]
+    G = vl.Symbolic([3 * v + v**3 - padded[i] - padded[i + 2] - 1 for i, v in enumerate(x)], x)
+    assert G.jacobian(np.ones(200)).array.nnz == 598
+    y = solved(G, vl.Orthant(200))
+    assert_allclose(3 * y + y**3 - np.r_[0, y[:-1]] - np.r_[y[1:], 0], 1)
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.uint8, np.float32])
+@pytest.mark.parametrize("matrix", [np.array, sp.csr_array])
+def test_integer_arrays_are_treated_as_floats(kind, matrix):
+    def of(values):
+        return np.array(values, dtype=kind)
+
+    G = vl.Affine(matrix(of([[200, 0], [0, 200]])), of([100, 100]))
+    X = vl.Polyhedron(A_eq=matrix(of([[1, 1]])), b_eq=of([1]), lower=of([0, 0]), upper=of([3, 3]))
+    assert_allclose(solved(G, X, x0=of([3, 0])), [0.5, 0.5])
+    assert_allclose((-G)(of([2, 2])), [-500, -500])
