@@ -145,10 +145,13 @@ def _verdict(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: Any
     if against.status == "refuted":
         return replace(against, proof=proof, modulus=None)
     found = Finding("unknown", None, proof or (REDUCTION, *crowd.faults, "no proof was found"))
+    failure = (
+        (*(s.removeprefix("it fails ") for s in proof if "(u − v)" in s), PROFILE) if proof else ()
+    )
     found = replace(found, counterexample=against.counterexample)
     if not parameters or crowd.faults or crowd.jumps.upward:
         return found
-    found = with_condition(crowd, crowd.symmetric, found)
+    found = with_condition(crowd, crowd.symmetric, replace(found, proof=failure or found.proof))
     plain = not any(min(reader.field.support(s), default=n) < n for s in crowd.jacobian.values())
     if found.status == "unknown" and found.condition is not None:
         exact = found.exact and plain and N != 1

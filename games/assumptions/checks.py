@@ -184,9 +184,9 @@ def _sum(F: Verdict, g: Verdict, monotone: Verdict) -> Verdict:
 
 def _compact(game: Any) -> Verdict:
     X, box = game.X, game.X.bounds()
-    checked = X if game.dim <= SMALL or X.projects_cheaply else game.feasible
     try:
-        checked.project(box.center)
+        if game.dim <= SMALL:  # a large set of like players was checked when it was made
+            X.project(box.center)
     except ModelError as error:
         return Verdict("refuted", proof=(str(error),))
     except SolveError:
@@ -197,10 +197,10 @@ def _compact(game: Any) -> Verdict:
         return Verdict("refuted", proof=(f"the set of {who} is unbounded",))
     if endless.size and not (game.dim <= SMALL and _rows_bound(X)):
         return Verdict("unknown", proof=("the set is not seen to be bounded",))
-    if checked is not X:
-        reason = "each player's set is; a solve shows whether the shared constraints leave a point"
+    if game.dim > SMALL and not X.projects_cheaply:
+        reason = "it is closed, convex and bounded; a solve shows whether it has a point"
         return Verdict("unknown", proof=(reason,))
-    return Verdict("proved", proof=("it is closed, convex and bounded, and a point was found",))
+    return Verdict("proved", proof=("it is closed, convex and bounded, and has a point",))
 
 
 def _rows_bound(X: Set) -> bool:

@@ -16,11 +16,18 @@ from vilab.verify.maps import Map
 from vilab.verify.model.functions import KINKED
 from vilab.verify.model.sampling import tight_rows
 from vilab.verify.tactics import QUICK, Form
-from vilab.verify.tactics.extremes import corners
+from vilab.verify.tactics.extremes import at_corners, mixed, split
 from vilab.verify.tactics.rewriting import common_monomial, multiplied_out, partitions
-from vilab.verify.tactics.scalars import gram, principal_minors, signed
+from vilab.verify.tactics.scalars import (
+    gram,
+    off_diagonal_sizes,
+    principal_minors,
+    row_margins,
+    signed,
+)
 
 MOST_CORNERS = 64
+MOST_ROWS = 16  # for a characteristic polynomial
 
 
 class Needs(NamedTuple):
@@ -76,7 +83,8 @@ class Deriver:
             return self.each(blocks)
         if not any(map(self.varies, form.monomials.generators)):
             minors = principal_minors(form) if len(form.rows) <= 2 else self.eigenvalues(form)
-            return Needs(list(minors), True)
+            polys = attempt(0.3, list, minors) if len(form.rows) <= MOST_ROWS else None
+            return self.by_dominance(form) if polys is None else Needs(polys, True)
         found = None
         for way in self.divided, self.by_corners, self.by_squares, self.opened, self.by_monomials:
             needs = attempt(0.5, way, form)
@@ -86,7 +94,13 @@ class Deriver:
                 found = found or needs
         for parts in [] if found else partitions(form, self.field):
             found = found or self.each(parts, exact=False)
-        return found
+        return found or self.by_dominance(form)
+
+    def by_dominance(self, form: Form) -> Needs | None:
+        if len(form.rows) < 2 or (sizes := off_diagonal_sizes(self.F.goal(form, QUICK))) is None:
+            return None
+        margins = dict.fromkeys(row_margins(form, sizes, dict.fromkeys(form.rows, ONE)))
+        return self.each(map(Form.of, margins), exact=False)
 
     def eigenvalues(self, form: Form) -> Iterator[Poly]:
         """A factor of det(t + S) has only real roots; none is positive iff no coefficient is < 0."""
@@ -120,24 +134,14 @@ class Deriver:
 
     def split(self, form: Form) -> dict[Monomial, Form]:
         """The matrix in the parameters that each monomial in the variables multiplies."""
-        cells: dict[Monomial, list[Any]] = {}
-        for m, matrix in form.coefficients.items():
-            own = tuple(p for p in m if self.varies(p[0]))
-            rest = tuple(p for p in m if p not in own)
-            cells.setdefault(own, []).extend((at, Poly({rest: c})) for at, c in matrix.items())
-        return {m: Form.sum(parts) for m, parts in cells.items()}
+        return split(form, self.varies)
 
     def by_corners(self, form: Form) -> Needs | None:
         """If the matrix is affine in the variables: at each vertex and ray of the set."""
-        parts = self.split(form)
-        monomials = Poly(dict.fromkeys(parts, ONE))
-        if not self.field.is_affine(monomials):
+        found = at_corners(self.goal, self.split(form))
+        if found is None or len(found) > MOST_CORNERS:
             return None
-        if len(rays := corners(self.goal, monomials.generators)) > MOST_CORNERS:
-            return None
-        place = {m[0][0] if m else polyhedra.SCALE: part for m, part in parts.items()}
-        forms = (_mixed((c, place[j]) for j, c in ray.items() if j in place) for ray in rays)
-        return self.each(forms, exact=not self.domain.curves)
+        return self.each((form for _, form in found), exact=not self.domain.curves)
 
     def by_squares(self, form: Form) -> Needs | None:
         """If it is one quadratic in the variables: by the quadratic's own matrix."""
@@ -160,7 +164,7 @@ class Deriver:
             choices += [[(end, part) for end in ends]] if ends else []
         if 2 ** sum(len(choice) - 1 for choice in choices) > MOST_CORNERS:
             return None
-        vertices = (_mixed([(ONE, base), *choice]) for choice in itertools.product(*choices))
+        vertices = (mixed([(ONE, base), *choice]) for choice in itertools.product(*choices))
         return self.each(itertools.chain(rays, vertices), self.independent(parts))
 
     def independent(self, monomials: Iterable[Monomial]) -> bool:
@@ -221,7 +225,3 @@ class Deriver:
 
 def _is_line(values: Any) -> bool:
     return values.low is LINE.low and values.high is LINE.high
-
-
-def _mixed(parts: Iterable[tuple[fmpq, Form]]) -> Form:
-    return Form.sum(cell for c, form in parts for cell in form.times(c).entries.items())

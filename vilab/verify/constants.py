@@ -22,7 +22,7 @@ from vilab.verify.flattening import examine
 from vilab.verify.maps import Map
 from vilab.verify.margins import greatest, lower_bound, lowest
 from vilab.verify.monotone import Examination, check_monotone
-from vilab.verify.tactics import Form
+from vilab.verify.tactics import THOROUGH, Form
 from vilab.verify.witnesses import Changes, Claim, Search, Witness, inner
 
 
@@ -227,7 +227,12 @@ def _cocoercive(given: float | None, F: Map) -> Finding:
         return _settled(F, _bordered(F, F.symmetric, 1 / beta), claim, formula, beta)
     if not F.faults and not F.along_hull(_bordered(F, F.symmetric, ZERO)).entries:
         return Finding("proved", proof=("the map is constant",), constant=np.inf)
-    if not F.faults and (guess := _estimate_cocoercivity(F)) > 0:
+    mirrored = all(F.jacobian.get((j, i)) == slope for (i, j), slope in F.jacobian.items())
+    if not F.faults and mirrored and not F.pivots and F.certify(F.symmetric, THOROUGH):
+        if least := lower_bound(F, F.symmetric.times(-ONE), F.identity):
+            proof = ("the Jacobian is symmetric, with eigenvalues from 0 to 1/β", *F.notes)
+            return Finding("proved", proof=proof, constant=float_below(-1 / least))
+    elif not F.faults and (guess := _estimate_cocoercivity(F)) > 0:
         best = greatest(
             guess, lambda b, way: F.certify(_bordered(F, F.symmetric, 1 / b), way), ZERO
         )
@@ -252,8 +257,7 @@ def _estimate_cocoercivity(F: Map) -> float:
         matrices = np.nan_to_num(form.floats(F.field, points, rows), posinf=0, neginf=0)
         values, vectors = np.linalg.eigh(matrices[:, :n, :n])
         values = np.maximum(values, 1e-13 * values[:, -1:] + 1e-200)
-        with np.errstate(all="ignore"):
-            gains = np.nan_to_num(matrices[:, n:, :n] @ vectors / np.sqrt(values)[:, None, :])
-            return 1 / np.linalg.norm(gains, 2, axis=(1, 2)) ** 2
+        gains = np.nan_to_num(matrices[:, n:, :n] @ vectors / np.sqrt(values)[:, None, :])
+        return 1 / np.linalg.norm(gains, 2, axis=(1, 2)) ** 2
 
     return lowest(F, score, 1 if form.monomials.is_number else max(4, min(80, 4000 // n**2)))

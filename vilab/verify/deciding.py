@@ -3,9 +3,11 @@
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
 import sympy
 from flint import fmpq
 
+from vilab.linalg import Dense, spectrum
 from vilab.verify.conditions import condition
 from vilab.verify.exact.numbers import ZERO, float_below, symbolic
 from vilab.verify.exact.polynomials import Poly
@@ -30,8 +32,15 @@ def settle(F: Map, form: Form, claim: Claim = inner) -> tuple[Proof | Witness | 
     def prove(strategy: Strategy, share: float, form: Form = form) -> Proof | None:
         return None if F.faults else attempt(share, F.certify, form, strategy)
 
-    if proof := prove(QUICK, 0.4):
+    nearly = F.reader.rounded and not F.faults and form.monomials.is_number
+    nearly = nearly and bool(attempt(0.2, _within_rounding, F, form))
+    if proof := prove(QUICK, 0.01 if nearly else 0.5):
         return proof, QUICK
+    if nearly:
+        return [
+            "it is constant, and was judged in floats, scaled to a unit diagonal",
+            NEARLY,
+        ], QUICK
     search = attempt(0.3, Search, F, form, claim)
     if search and (witness := attempt(0.5, search.run) or attempt(0.3, search.follow_hints)):
         return witness, QUICK
@@ -43,6 +52,15 @@ def settle(F: Map, form: Form, claim: Claim = inner) -> tuple[Proof | Witness | 
     if proof := prove(THOROUGH, 0.7):
         return proof, THOROUGH
     return search and attempt(0.7, search.follow_hints), THOROUGH
+
+
+def _within_rounding(F: Map, form: Form) -> bool:
+    """Whether a constant matrix of floats is singular and semidefinite, up to rounding."""
+    if not form.entries:
+        return False
+    matrix = form.floats(F.field, np.zeros((1, F.field.size)))[0]
+    sound = np.isfinite(matrix).all() and matrix.diagonal().min() > 0
+    return bool(sound and spectrum.curvature(Dense(matrix)).rounded)
 
 
 def decide(F: Map, depth: Depth = "modulus", conditions: bool = True) -> Finding:
@@ -58,21 +76,24 @@ def decide(F: Map, depth: Depth = "modulus", conditions: bool = True) -> Finding
         finding = with_condition(F, F.symmetric, finding)
     if depth == "modulus" and not F.faults and finding.condition is None:
         modulus = attempt(0.5, lower_bound, F, F.symmetric, F.identity)
-        if modulus is not None and modulus >= 0:  # a shifted matrix can be the easier one
+        if modulus is not None and modulus >= 0 and found is None:  # the shift made it easier
             return _finished(F, [f"S − {modulus}·I is positive semidefinite"], modulus, False)
-        finding = replace(finding, modulus=None if modulus is None else float_below(modulus))
+        if modulus is not None and modulus < 0:
+            finding = replace(finding, modulus=float_below(modulus))
     return finding
 
 
 def proved(F: Map, steps: Proof, strategy: Strategy, depth: Depth) -> Finding:
     proof, modulus, strict = [SUBJECT, *(f"  {line}" for line in steps)], ZERO, False
     if depth != "status" and NEARLY not in steps:
-        if depth == "modulus" and attempt(0.1, lambda: F.free) != []:
-            modulus = attempt(0.6, lower_bound, F, F.symmetric, F.identity, ZERO) or ZERO
-            if F.reader.rounded and modulus and not attempt(0.5, strictness, F, strategy):
-                modulus = modulus if _clears_rounding(F, modulus) else ZERO
-        if not modulus and (margin := attempt(0.2, strictness, F, strategy)):
+        if margin := attempt(0.5, strictness, F, strategy):
             modulus, strict = margin[0], True
+        if depth == "modulus" or (not strict and F.field.domain.equations):
+            sharper = attempt(
+                0.8, lambda: F.free and lower_bound(F, F.symmetric, F.identity, modulus)
+            )
+            if sharper and (strict or not F.reader.rounded or _clears_rounding(F, sharper)):
+                modulus = sharper
         if modulus:
             proof.append(f"so is S − μI, for μ = {float_below(modulus):.6g}")
         elif strict:
@@ -141,9 +162,9 @@ def with_condition(F: Map, form: Form, finding: Finding) -> Finding:
     holds, exact = attempt(0.7, condition, F, form) or (sympy.false, False)
     if holds is sympy.false and not exact:
         return finding
-    how = "necessary and sufficient" if exact else "sufficient, and may not be necessary"
-    proof = finding.proof if finding.counterexample else ()
-    proof = (f"the condition is {how}", *(f"it fails {line}" for line in proof), *F.notes)
     if holds is sympy.true:
         return _finished(F, ["its principal minors are never negative"], ZERO, False)
+    how = "necessary and sufficient" if exact else "sufficient, and may not be necessary"
+    failure = (f"it fails {finding.proof[0]}", *finding.proof[1:]) if finding.counterexample else ()
+    proof = (f"the condition is {how}", *failure, *F.notes)
     return replace(finding, condition=holds, exact=exact, proof=proof)

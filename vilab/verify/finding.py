@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
+import numpy as np
+
 from vilab.core.verdict import Verdict
 from vilab.verify.exact.work import OutOfWork, allowance
 
@@ -73,5 +75,9 @@ def answer(question: Callable[[], Finding], work: float, claim: str = "monotone"
         return Finding("unknown", proof=(SPENT,), claim=claim)
     except Unreadable as error:
         return Finding("unknown", proof=(str(error),), claim=claim)
+    except (OverflowError, np.linalg.LinAlgError):
+        return Finding(
+            "unknown", proof=("its numbers are beyond the range of floats",), claim=claim
+        )
     except RecursionError:
         return Finding("unknown", proof=("the formulas are nested too deeply",), claim=claim)

@@ -130,7 +130,7 @@ class Map:
 
     def basis(self) -> Array:
         """The directions of the hull in floats, one a column."""
-        basis = np.zeros((len(self.values), len(self.free)))
+        basis = np.zeros((max(self.values) + 1, len(self.free)))
         for k, j in enumerate(self.free):
             basis[j, k] = 1
         place = {j: k for k, j in enumerate(self.free)}

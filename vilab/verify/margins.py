@@ -14,7 +14,7 @@ from vilab.verify.model.functions import KINKED
 from vilab.verify.tactics import QUICK, THOROUGH, Form, Proof, Strategy
 from vilab.verify.tactics.goal import least_eigenvalues
 
-TRIAL_WORK = 150_000
+SHARPENING = 120_000  # the work for one bound, and some more for each entry
 
 
 def lowest(F: Map, score: Callable[[Array], Vector], count: int) -> float:
@@ -38,9 +38,14 @@ def estimate(F: Map, form: Form, unit: Form) -> float:
         pencils.append((own, block.rows, np.linalg.inv(factor)))
 
     def score(points: Array) -> Vector:
-        with np.errstate(all="ignore"):
-            scaled = [w @ own.floats(field, points, rows) @ w.T for own, rows, w in pencils]
-            return np.min([least_eigenvalues(matrices) for matrices in scaled], axis=0)
+        scaled = [w @ own.floats(field, points, rows) @ w.T for own, rows, w in pencils]
+        noise = [
+            0 if constant else 1e-12 * np.abs(matrices).max(axis=(1, 2)) for matrices in scaled
+        ]
+        values = [
+            least_eigenvalues(m) + np.nan_to_num(n) for m, n in zip(scaled, noise, strict=True)
+        ]
+        return np.min(values, axis=0)
 
     constant = form.monomials.is_number
     return lowest(F, score, 1 if constant else max(4, min(80, 4000 // len(unit.rows) ** 2)))
@@ -54,8 +59,7 @@ def greatest(
     def trial(value: fmpq, strategy: Strategy) -> bool:
         if floor is not None and value <= floor:
             return False
-        with allowance(TRIAL_WORK):
-            return bool(attempt(1 if strategy is QUICK else 0.3, holds, value, strategy))
+        return bool(attempt(0.25 if strategy is QUICK else 0.6, holds, value, strategy))
 
     if not np.isfinite(guess):
         return floor
@@ -87,9 +91,10 @@ def lower_bound(F: Map, form: Form, unit: Form, floor: fmpq | None = None) -> fm
     if floor is not None and not form.monomials.is_number:
         # A least value this far below the typical one is a limit of zero, or is rounding.
         diagonal = F.field.floats([form[i, i] for i in unit.rows], F.field.sampler.center[None])
-        if guess < 1e-10 * np.abs(diagonal).min():
+        if not floor and guess < 1e-9 * np.abs(diagonal).min():
             return floor
-    return greatest(guess, lambda mu, way: F.certify(form + unit.times(-mu), way), floor)
+    with allowance(SHARPENING + 500 * len(form.entries)):
+        return greatest(guess, lambda mu, way: F.certify(form + unit.times(-mu), way), floor)
 
 
 def strictness(F: Map, strategy: Strategy) -> tuple[fmpq, Proof] | None:
@@ -119,6 +124,15 @@ def strictness(F: Map, strategy: Strategy) -> tuple[fmpq, Proof] | None:
         weights(lambda m: not m),
         weights(lambda m: m not in shared),
     ]
+    factors = (
+        tuple(p for p in m if region.is_positive((p,)))
+        for m in form[F.moving[0], F.moving[0]].terms
+    )
+    sizes = {i: min(map(abs, form[i, i].terms.values()), default=ZERO) for i in F.moving}
+    candidates += [
+        Form({(i, i): Poly({m: c}) for i, c in sizes.items() if c})
+        for m in list(dict.fromkeys(filter(None, factors)))[:3]
+    ]
     if F.field.domain.equations:
         candidates.append(weights(lambda m: True, signed=False))
     constant = form.monomials.is_number
@@ -128,7 +142,7 @@ def strictness(F: Map, strategy: Strategy) -> tuple[fmpq, Proof] | None:
             continue
         tried.append(w.entries)
         for share in (ONE / 4, ONE / 2**12, ONE / 2**42) if constant else (ONE / 16, ONE / 2**24):
-            if proof := attempt(0.3, F.certify, form + w.times(-share), strategy):
+            if proof := attempt(0.5, F.certify, form + w.times(-share), strategy):
                 least = min(region.enclose(w[i, i]).low for i in F.moving)
                 return share * least, proof
     return None

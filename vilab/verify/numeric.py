@@ -48,11 +48,10 @@ class Probe:
 
     def refutation(self) -> Finding | None:
         """Two points at which the operator's own values break the inequality by a clear margin."""
-        with np.errstate(all="ignore"):
-            for point, free in self._candidates() if self.shape.free else ():
-                u = self.field.sampler.exact(point, 20)
-                if u and (found := self._along(u, free)) is not None:
-                    return found
+        for point, free in self._candidates() if self.shape.free else ():
+            u = self.field.sampler.exact(point, 20)
+            if u and (found := self._along(u, free)) is not None:
+                return found
         return None
 
     def _candidates(self) -> Iterator[tuple[Vector, Vector]]:

@@ -10,7 +10,7 @@ from vilab.sets import Set
 from vilab.verify.conditions import Deriver
 from vilab.verify.exact import polyhedra
 from vilab.verify.exact.numbers import ONE, symbolic
-from vilab.verify.exact.polynomials import NIL, Monomial, Poly, product
+from vilab.verify.exact.polynomials import NIL, UNITY, Monomial, Poly, product, raised
 from vilab.verify.exact.work import WORK, attempt, spend
 from vilab.verify.finding import Finding
 from vilab.verify.flattening import examine
@@ -146,23 +146,26 @@ def _closed_form(F: Map) -> Poly | None:
 def _guesses(F: Map, i: int, m: Monomial) -> Iterator[Poly]:
     """Terms whose derivative in the i-th variable may hold the monomial m."""
     field, term = F.field, Poly({m: ONE})
-    constant = Poly({tuple(p for p in m if i not in field.supports[p[0]]): ONE})
-    spend(10 * len(m))
-    yield from (term, term * Poly.of(i), constant * Poly.of(i))
+    spend(20 * len(m))
+    yield from (term, term * Poly.of(i))
     for g, e in (power for power in m if i in field.supports[power[0]]):
-        kind, factor = field.kind(g), constant * Poly.of(g, e)
-        if e == -1 and kind != "exp" and field.ranges[g].low >= 0:
-            yield constant * field.apply(
-                "log", field.atoms[g].argument if kind == "sum" else Poly.of(g)
-            )
-        if kind in ("sum", "abs", "ramp"):
-            yield factor * (field.atoms[g].argument if kind == "abs" else Poly.of(g))
-        elif kind in ("sin", "cos"):
-            partner = field.apply("cos" if kind == "sin" else "sin", field.atoms[g].argument)
-            yield from (term * Poly.of(g, -1) * partner, constant * partner)
-        elif kind in ("exp", "log"):
-            yield factor * (field.atoms[g].argument if kind == "log" else Poly.of(g, 0))
-            yield constant * Poly.of(i, dict(m).get(i, 0) + 1)
+        kind, rest = field.kind(g), term * Poly.of(g, -e)
+        u = Poly.of(g) if kind == "variable" else field.atoms[g].argument
+        if kind in ("sin", "cos"):
+            outer = Poly.of(g, e - 1) * field.apply("cos" if kind == "sin" else "sin", u)
+        elif kind in ("exp", "log", "abs"):
+            outer = Poly.of(g, e) * (UNITY if kind == "exp" else u)
+        elif e != -1:
+            outer = Poly.of(g, e + 1)
+        elif field.ranges[g].low >= 0:
+            outer = field.apply("log", u)
+        else:
+            continue
+        yield rest * Poly.of(i)
+        for inner in field.gradient(u).get(i, NIL).terms:  # the chain rule's factor
+            quotient = rest.times(ONE, raised(inner, -1))
+            if all(p[1] > 0 or p in m for own in quotient.terms for p in own):
+                yield quotient * outer
 
 
 def _line_integral(F: Map) -> Any:
@@ -173,4 +176,8 @@ def _line_integral(F: Map) -> Any:
     path = {field.symbols[j]: symbolic(start[j]) + t * move for j, move in moves.items()}
     spend(100 * sum(len(value.terms) for value in F.values.values()))
     parts = (field.expression(F.values[j]).xreplace(path) * move for j, move in moves.items())
-    return sympy.Integral(sympy.Add(*parts), (t, 0, 1))
+    integrand = sympy.Add(*parts)
+    if len(F.moving) <= 12 and all(f.degree in (0, 1, 2, 3) for f in F.values.values()):
+        if not field.beneath([*F.values.values()]):
+            return sympy.Poly(integrand, t).integrate().eval(1).expand()
+    return sympy.Integral(integrand, (t, 0, 1))

@@ -1,6 +1,7 @@
 """The search for two points that break a claim. Floats suggest them; intervals check them."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,13 +67,19 @@ class Search:
         self.F, self.field, self.claim, self.strict = F, F.field, claim, strict
         self.sampler = F.field.sampler
         self.accept: Callable[[Point, Point], bool] = lambda u, v: True
-        self.blocks = F.along_hull(form).blocks()
+        self.form, self.wide = form, len(F.free) > 40 and bool(F.pivots) and claim is inner
         self.count = max(4, min(120, 40_000 // (1 + len(form.entries))))
+
+    @cached_property
+    def blocks(self) -> list[Form]:
+        return self.F.along_hull(self.form).blocks()
 
     def run(self) -> Witness | None:
         if not self.F.free:
             return None
         points = self.sampler.draw(self.count)
+        if self.wide and (found := attempt(0.4, self._by_projection, points[:6])):
+            return found
         if found := attempt(0.4, self._by_curvature, points):
             return found
         marks = attempt(0.3, self._landmarks, points)
@@ -105,8 +112,10 @@ class Search:
     def _by_curvature(self, points: Array) -> Witness | None:
         """Descend the least eigenvalue from the best points, then step along its eigenvector."""
         scored = [(block.margins(self.field, points), block) for block in self.blocks]
+        away = np.abs(points - self.sampler.center) / (self.sampler.scale + 1e-300)
+        order = np.argsort(np.maximum(away.max(axis=1), 1), kind="stable")  # near points read best
         for margins, block in sorted(scored, key=lambda pair: pair[0].min())[:3]:
-            plain = np.flatnonzero(margins[:12] < -1e-3)[:1]  # an early point is a simple one
+            plain = order[margins[order] < -1e-3][:1]
             for k in dict.fromkeys([*plain, *np.argsort(margins, kind="stable")[:2]]):
                 point, margin = points[k], margins[k]
                 for _ in range(0 if block.monomials.is_number else 10):
@@ -116,7 +125,19 @@ class Search:
                     if (scores := block.margins(self.field, near)).min() < margin:
                         point, margin = near[scores.argmin()], scores.min()
                 doubtful = margin < -1e-14 or (margin < 1e-9 and k == margins.argmin())
-                if doubtful and (found := self._from(point, block)):
+                if (doubtful or block.monomials.is_number) and (found := self._from(point, block)):
+                    return found
+        return None
+
+    def _by_projection(self, points: Array) -> Witness | None:
+        """Restrict to the hull in floats, since a large sparse matrix fills in there."""
+        F, basis = self.F, self.F.basis()[self.F.moving]
+        for point in points + (self.sampler.center - points) / 16:
+            matrix = basis.T @ self.form.floats(self.field, point[None], F.moving)[0] @ basis
+            values, vectors = np.linalg.eigh(np.nan_to_num(matrix))
+            if values[0] < -1e-9 * values[-1] and (u := self.sampler.exact(point, 20)):
+                free = {j: dyadic(c, 20, 1.0) for j, c in zip(F.free, vectors[:, 0], strict=True)}
+                if found := self.along(u, free):
                     return found
         return None
 
@@ -195,11 +216,10 @@ class Search:
         """Compare the map's own values, at far pairs and at pairs that straddle a landmark."""
         rows, values = list(self.F.values), list(self.F.values.values())
         u, v = (np.concatenate(side) for side in zip(*self._pairs(points, marks), strict=True))
-        with np.errstate(all="ignore"):
-            here, there = self.field.floats(values, u).T, self.field.floats(values, v).T
-            move = (u - v)[:, rows]
-            size = ((abs(here) + abs(there)) * abs(move)).sum(axis=1)
-            scores = np.nan_to_num(((here - there) * move).sum(axis=1) / size, nan=1)
+        here, there = self.field.floats(values, u).T, self.field.floats(values, v).T
+        move = (u - v)[:, rows]
+        size = ((abs(here) + abs(there)) * abs(move)).sum(axis=1)
+        scores = np.nan_to_num(((here - there) * move).sum(axis=1) / size, nan=1)
         for k in np.argsort(scores, kind="stable")[:6]:
             for bits in (6, 24, 50) if scores[k] < -1e-15 else ():
                 if start := self.sampler.exact(u[k], bits):

@@ -16,7 +16,7 @@ SCALE = -1  # the coordinate that is 1 at a vertex and 0 along a ray
 Ray = dict[int, fmpq]
 
 
-def solved(equations: Iterable[Poly]) -> dict[int, Poly]:
+def solved(equations: Iterable[Poly], left_out: list[Poly] | None = None) -> dict[int, Poly]:
     """Some variables as affine functions of the others, on the set where the equations vanish.
 
     An equation that follows from the others up to rounding is left out: taken exactly, a row
@@ -24,12 +24,14 @@ def solved(equations: Iterable[Poly]) -> dict[int, Poly]:
     """
     solution: dict[int, Poly] = {}
     users: dict[int, set[int]] = {}
-    for equation in equations:
-        size = max(map(abs, equation.slopes.values()), default=ZERO)
-        equation = equation.substituted(solution)
+    for given in equations:
+        size = max(map(abs, given.slopes.values()), default=ZERO)
+        equation = given.substituted(solution)
         slopes = equation.slopes
         pivot = max(slopes, key=lambda j: (abs(slopes[j]), j), default=None)
         if pivot is None or abs(slopes[pivot]) * 10**12 < size:
+            if left_out is not None:
+                left_out.append(given)
             continue
         spend(len(slopes) * (1 + len(users.get(pivot, ()))) * slopes[pivot].height_bits() / 200)
         solution[pivot] = Poly.of(pivot) - equation.times(1 / slopes[pivot])

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import TypeVar
 
 import flint
+import numpy as np
 
 WORK = 2_000_000  # a unit is about one operation on a term of a polynomial
 PRECISION = 160  # bits, for ball arithmetic
@@ -18,12 +18,21 @@ class OutOfWork(Exception):
     """The allowance is spent."""
 
 
-@dataclass
-class Account:
-    left: float
+class _Limit:
+    def __init__(self, units: float) -> None:
+        self.outer = _account.get()
+        self.granted = self.left = units if self.outer is None else min(units, self.outer.left)
+
+    def __enter__(self) -> None:
+        self.token = _account.set(self)
+
+    def __exit__(self, *_: object) -> None:
+        _account.reset(self.token)
+        if self.outer is not None:
+            self.outer.left -= self.granted - self.left
 
 
-_account: ContextVar[Account | None] = ContextVar("account", default=None)
+_account: ContextVar[_Limit | None] = ContextVar("account", default=None)
 
 
 def spend(units: float) -> None:
@@ -41,29 +50,18 @@ def remaining() -> float:
 
 @contextmanager
 def allowance(units: float) -> Iterator[None]:
-    """Limit the work inside to `units`, which come out of any enclosing allowance."""
-    outer = _account.get()
-    granted = units if outer is None else min(units, outer.left)
-    token = _account.set(inner := Account(granted))
-    try:
-        with flint.ctx.workprec(PRECISION):
-            yield
-    finally:
-        _account.reset(token)
-        if outer is not None:
-            outer.left -= granted - inner.left
+    """Limit the work inside to `units`, which come out of any enclosing allowance.
+
+    Floats only guide the work inside, so they overflow in silence.
+    """
+    with _Limit(units), flint.ctx.workprec(PRECISION), np.errstate(all="ignore"):
+        yield
 
 
 def attempt(share: float, job: Callable[..., T], *arguments: object) -> T | None:
-    """Run a job on a share of the remaining work. None if that is not enough."""
-    outer = _account.get()
-    inner = Account(granted := share * remaining())
-    token = _account.set(inner)
+    """Run a job on a share of the remaining work. None if that, or a float, is not enough."""
     try:
-        return job(*arguments)
-    except OutOfWork:
+        with _Limit(share * remaining()):
+            return job(*arguments)
+    except (OutOfWork, OverflowError, np.linalg.LinAlgError):
         return None
-    finally:
-        _account.reset(token)
-        if outer is not None:
-            outer.left -= granted - inner.left

@@ -35,6 +35,8 @@ class Domain:
         Affine functions, and concave ones, that are ≥ 0 on X.
     equations : list of Poly
         Affine functions that vanish on X.
+    echoes : list of Poly
+        Equations that follow from the others, perhaps only up to rounding. No proof uses them.
     nonzero : set of int
         The parameters that are assumed not to be 0.
     opaque : list of callable
@@ -49,6 +51,7 @@ class Domain:
         self.rows: list[Poly] = []
         self.curves: list[Poly] = []
         self.equations: list[Poly] = []
+        self.echoes: list[Poly] = []
         self.opaque: list[Callable[[Vector], bool]] = []
         if X is None:
             return
@@ -58,6 +61,7 @@ class Domain:
             (self._add_rows if isinstance(group.body, Matrix) else self._add_curves)(group)
         if X.constraints is None:
             self.opaque.append(lambda x: bool((X.project(x) == x).all()))
+        self._drop_echoes()
         self._tighten()
 
     def _add_rows(self, group: Rows) -> None:
@@ -65,10 +69,13 @@ class Domain:
         matrix = sp.csr_array(group.body.tosparse(), copy=True)
         matrix.sum_duplicates()
         spend(3 * matrix.nnz)
+        number = intended if matrix.nnz < 2000 else decimal
         for k, limits in enumerate(map(_between, group.lower, group.upper)):
             at = slice(*matrix.indptr[k : k + 2])
             columns = (matrix.indices[at] + group.start).tolist()
-            row = Poly.affine(dict(zip(columns, map(decimal, matrix.data[at]), strict=True)))
+            row = Poly.affine(
+                dict(zip(columns, map(number, matrix.data[at].tolist()), strict=True))
+            )
             if row and limits.is_point:
                 self.equations.append(row - Poly.number(limits.low))
             elif row:
@@ -104,6 +111,12 @@ class Domain:
         for offset, radius in zip(offsets, radii, strict=True):
             (j,) = offset.generators
             self.box[j] &= Interval(-radius - offset.constant, radius - offset.constant)
+
+    def _drop_echoes(self) -> None:
+        if len(self.equations) > 1:
+            polyhedra.solved(self.equations, self.echoes)
+            dropped = set(map(id, self.echoes))
+            self.equations = [row for row in self.equations if id(row) not in dropped]
 
     def _tighten(self) -> None:
         """Narrow the box by what each row implies, given the other variables' bounds."""
@@ -174,7 +187,9 @@ class Domain:
                 return False
         if any(sum(_terms(row, point)) < 0 for row in (*self.rows, *self.curves)):
             return False
-        for row in self.equations:  # exactly, unless it repeats the others up to rounding
+        if any(sum(_terms(row, point)) for row in self.equations):
+            return False
+        for row in self.echoes:
             if abs(sum(terms := _terms(row, point))) * 10**15 > sum(map(abs, terms)):
                 return False
         return all(test(np.array(point[: self.dim], dtype=float)) for test in self.opaque)

@@ -192,12 +192,11 @@ class Field:
         spend(len(points) * sum(len(poly.terms) for poly in polys) / 100)
         values = dict(enumerate(points.T))
         found = np.empty((len(polys), len(points)))
-        with np.errstate(all="ignore"):
-            for g in self.beneath(polys):
-                kind, argument = self.atoms[g]
-                values[g] = FUNCTIONS[kind].floats(evaluate(argument, values))
-            for k, poly in enumerate(polys):
-                found[k] = evaluate(poly, values)
+        for g in self.beneath(polys):
+            kind, argument = self.atoms[g]
+            values[g] = FUNCTIONS[kind].floats(evaluate(argument, values))
+        for k, poly in enumerate(polys):
+            found[k] = evaluate(poly, values)
         return found
 
     def at(self, point: Point) -> "Region":

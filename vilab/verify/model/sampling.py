@@ -37,10 +37,9 @@ def anchors(domain: Domain) -> Array:
     if (known := vars(domain).get("anchors")) is not None:
         return known
     lower, upper = limits(domain)
-    with np.errstate(invalid="ignore"):
-        inward = np.where(lower > -np.inf, lower + np.maximum(1, abs(lower)), 0.0)
-        inward = np.where(upper < np.inf, upper - np.maximum(1, abs(upper)), inward)
-        middle = np.where(upper - lower < np.inf, lower / 2 + upper / 2, inward)
+    inward = np.where(lower > -np.inf, lower + np.maximum(1, abs(lower)), 0.0)
+    inward = np.where(upper < np.inf, upper - np.maximum(1, abs(upper)), inward)
+    middle = np.where(upper - lower < np.inf, lower / 2 + upper / 2, inward)
     points = np.tile(middle, (1, 1))
     if domain.set and (domain.rows or domain.curves or domain.equations or domain.opaque):
         spend(PROJECTIONS * (500 + 5 * domain.dim))
@@ -103,6 +102,11 @@ class Sampler:
             points[::3, : self.domain.dim] = (shares @ self.anchors)[:, : self.domain.dim]
         points[0] = self.center
         return self.pulled(points)
+
+    @cached_property
+    def probes(self) -> Array:
+        """Some points that are kept, to try claims on before setting out to prove them."""
+        return self.draw(48)
 
     def near(self, point: Vector, count: int) -> Array:
         """Points around one, at many distances."""

@@ -11,20 +11,19 @@ from vilab.verify.tactics.rewriting import cases, common_factor, expanded, group
 from vilab.verify.tactics.scalars import dominance, factored, minors, quadratic, univariate
 from vilab.verify.tactics.squares import squares
 
-PLAIN = Strategy("exact factorisation, vertices and rays")
-PLAIN.tactics = (constant, ranges)
-
-QUICK = Strategy("exact factorisation, vertices and rays, signs and diagonal dominance")
-QUICK.tactics = (
-    *PLAIN.tactics,
+QUICK = Strategy(
+    "exact factorisation, vertices and rays, signs and diagonal dominance",
+    16,
+    (constant, ranges),
     *(univariate, common_factor, quadratic, vertices, groups, cases, expanded),
     *(factored, shifted, dominance, minors),
 )
+SQUARES = Strategy("sums of squares", 48, (QUICK,), cases, common_factor, expanded, squares)
+THOROUGH = Strategy(
+    "sums of squares, and interval branch and bound",
+    48,
+    (QUICK,),
+    *(branch(0.04), SQUARES, groups, dominance, branch(1)),
+)
 
-SQUARES = Strategy("sums of squares", careful=True)
-SQUARES.tactics = (QUICK, cases, common_factor, expanded, squares)
-
-THOROUGH = Strategy("sums of squares, and interval branch and bound", careful=True)
-THOROUGH.tactics = (QUICK, branch(0.03), SQUARES, groups, dominance, branch(0.9))
-
-__all__ = ["PLAIN", "QUICK", "THOROUGH", "Form", "Goal", "Proof", "Strategy"]
+__all__ = ["QUICK", "THOROUGH", "Form", "Goal", "Proof", "Strategy"]

@@ -1,7 +1,7 @@
 """Tactics that reduce a goal to constant matrices: the semidefinite ones form a convex cone."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from flint import fmpq
 
@@ -9,12 +9,12 @@ from vilab.verify.exact import polyhedra
 from vilab.verify.exact.definite import semidefinite
 from vilab.verify.exact.intervals import Interval, finite
 from vilab.verify.exact.numbers import ONE, ZERO, approximate
-from vilab.verify.exact.polynomials import Poly
+from vilab.verify.exact.polynomials import Monomial, Poly
 from vilab.verify.exact.work import allowance, attempt, spend
 from vilab.verify.model.domain import slacks
 from vilab.verify.model.field import Region
 from vilab.verify.model.printing import listed
-from vilab.verify.tactics.goal import Cell, Form, Goal, Proof
+from vilab.verify.tactics.goal import Cell, Form, Goal, Proof, nested
 
 Constant = dict[Cell, fmpq]
 
@@ -131,21 +131,57 @@ def corners(goal: Goal, variables: Iterable[int]) -> list[polyhedra.Ray]:
     return polyhedra.corners(linked, [*first, *rows, *second])
 
 
-def vertices(goal: Goal) -> Proof | None:
-    """A matrix that is affine on a polyhedron is semidefinite iff it is at each vertex and ray."""
-    field, monomials = goal.field, goal.form.monomials
-    if not field.is_affine(monomials):
+def split(form: Form, chosen: Callable[[int], bool]) -> dict[Monomial, Form]:
+    """The matrix in the other generators that each monomial in the chosen ones multiplies."""
+    cells: dict[Monomial, list[tuple[Cell, Poly]]] = {}
+    for m, matrix in form.coefficients.items():
+        own = tuple(power for power in m if chosen(power[0]))
+        rest = tuple(power for power in m if power not in own)
+        cells.setdefault(own, []).extend((at, Poly({rest: c})) for at, c in matrix.items())
+    return {m: Form.sum(parts) for m, parts in cells.items()}
+
+
+def mixed(parts: Iterable[tuple[fmpq, Form]]) -> Form:
+    return Form.sum(cell for c, form in parts for cell in form.times(c).entries.items())
+
+
+def at_corners(goal: Goal, parts: dict[Monomial, Form]) -> list[tuple[polyhedra.Ray, Form]] | None:
+    """A matrix at each vertex and ray of the set, if it is affine in the monomials of `parts`."""
+    monomials = Poly(dict.fromkeys(parts, ONE))
+    if not goal.field.is_affine(monomials):
         return None
-    if (scalar := goal.form.scalar) is not None and field.domain.least(scalar) >= 0:
-        return [f"{field.text(scalar)} ≥ 0, as a combination of the constraints"]
-    if not goal.facts(monomials.generators):
-        return None
+    place = {m[0][0] if m else polyhedra.SCALE: part for m, part in parts.items()}
     with allowance(VERTEX_WORK):
-        found = corners(goal, monomials.generators)
-    matrices = {m[0][0] if m else polyhedra.SCALE: c for m, c in goal.form.coefficients.items()}
-    for ray in found:
-        if not semidefinite(combination((c, matrices[j]) for j, c in ray.items() if j in matrices)):
+        rays = corners(goal, monomials.generators)
+    if not any(polyhedra.SCALE in ray for ray in rays):  # rounding in the rows emptied the set
+        return None
+    spend(len(rays) * sum(len(part.entries) for part in parts.values()) / 4)
+    return [(ray, mixed((c, place[j]) for j, c in ray.items() if j in place)) for ray in rays]
+
+
+def vertices(goal: Goal) -> Proof | None:
+    """A matrix that is affine on a polyhedron is semidefinite iff it is at each vertex and ray.
+
+    Its coefficients may depend on the other generators.
+    """
+    field, scalar = goal.field, goal.form.scalar
+    if scalar is not None and field.is_affine(scalar) and field.domain.least(scalar) >= 0:
+        return [f"{field.text(scalar)} ≥ 0, as a combination of the constraints"]
+    variables = [g for g in sorted(goal.form.monomials.generators) if g < field.size]
+    powers = {power for m in goal.form.coefficients for power in m}
+    curved = {j for g, e in powers if e != 1 or g >= field.size for j in field.supports[g]}
+    tied = set(variables) & {j for fact in goal.facts(variables) for j in fact.generators}
+    chosen = variables if field.is_affine(goal.form.monomials) else sorted(tied - curved)
+    if not tied or not (found := at_corners(goal, split(goal.form, set(chosen).__contains__))):
+        return None
+    proofs = []
+    for ray, form in found:
+        if (proof := goal.follows(form)) is None:
             far = 1 if polyhedra.SCALE in ray else 1e6
-            goal.hints.append({j: far * approximate(ray.get(j, 0)) for j in monomials.generators})
+            goal.hints.append({j: far * approximate(ray.get(j, 0)) for j in chosen})
             return None
-    return [f"it is affine, and semidefinite at all {len(found)} vertices and rays of the set"]
+        proofs.append(proof)
+    names = listed([str(field.symbols[j]) for j in chosen])
+    return nested(
+        f"it is affine in {names}, so take the set's {len(found)} vertices and rays", proofs
+    )

@@ -15,6 +15,7 @@ from vilab.verify.model.field import Field, Region
 Cell = tuple[int, int]
 Proof = list[str]
 Hint = dict[int, float]  # values of some variables, near which a claim may fail
+Tactic = Callable[["Goal"], Proof | None]
 
 SHOWN = 6
 
@@ -105,9 +106,8 @@ class Form:
         values = np.abs(field.floats([term for row in terms for term in row], points))
         sizes = np.zeros((len(terms), len(points)))
         np.add.at(sizes, np.repeat(range(len(terms)), [len(row) for row in terms]), values)
-        with np.errstate(all="ignore"):
-            scale = np.sqrt(np.where(sizes.T > 0, sizes.T, np.abs(matrices).max(axis=2) + 1e-300))
-            return least_eigenvalues(matrices / scale[:, :, None] / scale[:, None, :])
+        scale = np.sqrt(np.where(sizes.T > 0, sizes.T, np.abs(matrices).max(axis=2) + 1e-300))
+        return least_eigenvalues(matrices / scale[:, :, None] / scale[:, None, :])
 
 
 def least_eigenvalues(matrices: Array) -> Vector:
@@ -121,22 +121,22 @@ def least_eigenvalues(matrices: Array) -> Vector:
 class Strategy:
     """Tactics in the order to try them. It is a tactic itself.
 
-    A careful strategy is costly, so first makes sure that samples do not contradict the goal.
+    The `cheap` ones come first. The others are tried only if `samples` points do not contradict
+    the goal.
     """
 
-    tactics: tuple[Callable[["Goal"], Proof | None], ...] = ()
-
-    def __init__(self, name: str, careful: bool = False) -> None:
-        self.name, self.careful = name, careful
+    def __init__(self, name: str, samples: int, cheap: Sequence[Tactic], *others: Tactic) -> None:
+        self.name, self.samples, self.cheap, self.others = name, samples, cheap, others
 
     def __call__(self, goal: "Goal") -> Proof | None:
         goal = replace(goal, strategy=self)
-        if self.careful and not goal.plausible():
-            return None
-        for tactic in self.tactics:
-            if (proof := attempt(0.9, tactic, goal)) is not None:
-                return proof
-        return None
+
+        def first(tactics: Sequence[Tactic]) -> Proof | None:
+            return next(filter(None, (attempt(0.8, tactic, goal) for tactic in tactics)), None)
+
+        if (proof := first(self.cheap)) is not None or goal.form.monomials.is_number:
+            return proof
+        return first(self.others) if goal.plausible(self.samples) else None
 
 
 @dataclass(frozen=True)
@@ -180,10 +180,8 @@ class Goal:
             proofs.append(proof)
         return nested(reason, proofs)
 
-    def plausible(self) -> bool:
-        if not self.form.entries:
-            return True
-        points = self.field.sampler.draw(40 if len(self.form.rows) < 50 else 4)
+    def plausible(self, samples: int) -> bool:
+        points = self.field.sampler.probes[: samples if len(self.form.rows) < 50 else 3]
         points = points[(self.field.floats(self.region.facts, points) >= 0).all(axis=0)]
         return not (self.form.margins(self.field, points) < -1e-9).any()
 

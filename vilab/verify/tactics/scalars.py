@@ -17,6 +17,8 @@ from vilab.verify.exact.work import spend
 from vilab.verify.model.printing import number
 from vilab.verify.tactics.goal import Form, Goal, Proof, nested
 
+Sizes = dict[int, list[tuple[int, list[Poly]]]]
+
 HIGHEST_DEGREE = 120
 MOST_MINORS = 4  # rows
 MOST_SIGNS = 4  # entries of unknown sign in a row
@@ -41,8 +43,7 @@ def univariate(goal: Goal) -> Proof | None:
         return [f"{goal.field.text(scalar)} ≥ 0: by Sturm's theorem it does not change sign"]
     coefficients = [approximate(c) for c in reversed(poly.derivative().coeffs())]
     if g < goal.field.size and np.isfinite(coefficients).all() and coefficients[0]:
-        with np.errstate(all="ignore"):
-            goal.hints.extend({g: float(t.real**root)} for t in np.roots(coefficients)[:20])
+        goal.hints.extend({g: float(t.real**root)} for t in np.roots(coefficients)[:20])
     return None
 
 
@@ -125,11 +126,19 @@ def factored(goal: Goal) -> Proof | None:
 
 def dominance(goal: Goal) -> Proof | None:
     """A matrix is semidefinite if S_ii w_i ≥ Σ_j |S_ij| w_j in each row, for some w > 0."""
-    form = goal.form
-    if len(form.rows) < 2 or form.monomials.is_number:
+    if len(goal.form.rows) < 2 or (sizes := off_diagonal_sizes(goal)) is None:
         return None
-    options: dict[int, list[tuple[int, list[Poly]]]] = {i: [] for i in form.rows}
-    for (i, j), entry in form.entries.items():
+    for weights in _weights(goal):
+        margins = row_margins(goal.form, sizes, weights)
+        if proof := goal.follows_from("its diagonal dominates each row", margins):
+            return proof
+    return None
+
+
+def off_diagonal_sizes(goal: Goal) -> Sizes | None:
+    """For each row, each other column with what its entry's size may be: itself or its negative."""
+    options: Sizes = {i: [] for i in goal.form.rows}
+    for (i, j), entry in goal.form.entries.items():
         if i != j:
             found = signed(goal, entry)
             sizes = [entry, -entry] if found is None else [entry.times(fmpq(found[0]))]
@@ -137,16 +146,14 @@ def dominance(goal: Goal) -> Proof | None:
                 options[row].append((column, sizes))
                 if sum(len(sizes) > 1 for _, sizes in options[row]) > MOST_SIGNS:
                     return None
+    return options
 
-    def margins(w: dict[int, fmpq]) -> Iterator[Poly]:
-        for i, row in options.items():
-            for sizes in itertools.product(*([s.times(w[j]) for s in ss] for j, ss in row)):
-                yield form[i, i].times(w[i]) - Poly.sum(sizes)
 
-    for weights in _weights(goal):
-        if proof := goal.follows_from("its diagonal dominates each row", margins(weights)):
-            return proof
-    return None
+def row_margins(form: Form, options: Sizes, w: dict[int, fmpq]) -> Iterator[Poly]:
+    """By how much the diagonal dominates, in each row and for each choice of the open signs."""
+    for i, row in options.items():
+        for sizes in itertools.product(*([s.times(w[j]) for s in ss] for j, ss in row)):
+            yield form[i, i].times(w[i]) - Poly.sum(sizes)
 
 
 def _weights(goal: Goal) -> Iterator[dict[int, fmpq]]:
