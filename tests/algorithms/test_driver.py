@@ -99,6 +99,15 @@ def test_divergence_is_seen_early():
     assert failed(cubic, descend(step=1), x0=[10]).status == "diverged"
 
 
+def test_a_steady_drift_is_divergence_only_if_nothing_stops_it():
+    F, X = vl.Affine([[0, 1], [-1, 0]], -1), vl.Projection(lambda x: x.clip(0), 2)
+    solution = failed(vl.VI(F, X), algorithms.extragradient())
+    assert solution.status == "diverged"
+    assert solution.iterations < 2000
+    walled = vl.Projection(lambda x: x.clip(0, 5000), 2)
+    assert vl.solve(vl.VI(F, walled), algorithms.extragradient()).x.tolist() == [0, 5000]
+
+
 def test_a_cycle_is_seen_early():
     for X in vl.Box(-1, [1, 1]), vl.Ball([0, 0], 1):
         solution = failed(vl.VI(ROTATION, X), descend(step=0.1), x0=[0.5, 0.5])

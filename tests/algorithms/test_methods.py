@@ -25,13 +25,12 @@ def test_every_method_passes_the_public_check(method):
     assert len(vl.check_algorithm(method, tol=5e-3)) >= 2
 
 
-@pytest.mark.parametrize("method", METHODS, ids=repr)
+@pytest.mark.parametrize(
+    "method", [m for m in METHODS if "pseudomonotone" not in m.assumes], ids=repr
+)
 def test_a_broken_assumption_is_named(method):
     X = vl.Simplex(2) if method.name == "mirror_prox" else vl.Box(0, [1, 1])
     problem = vl.VI(vl.Affine([[1, 3], [3, 1]]), X)
-    if method.name in ("mirror_prox", "hyperplane_projection"):
-        assert set(method.assumes) & {"monotone", "pseudomonotone"}
-        return
     with pytest.warns(vl.AssumptionWarning, match="not even monotone"):
         vl.solve(problem, method, max_iter=2, strict=False)
 

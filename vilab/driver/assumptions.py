@@ -55,12 +55,12 @@ def _witness(problem: VI, near: Vector) -> tuple[Vector, Vector] | None:
     return None
 
 
-def broken(problem: VI, assumes: tuple[str, ...]) -> str | None:
+def broken(problem: VI, assumes: tuple[str, ...], near: Vector | None = None) -> str | None:
     """Which of the assumptions F is known to break, in words; None if none."""
     wanted = [a for a in assumes if a in ("monotone", "cocoercive", "strongly monotone")]
     if not wanted:
         return None
-    if monotonicity(problem).status == "refuted":
+    if monotonicity(problem, near).status == "refuted":
         return f"assumes that F is {wanted[0]}, but it is not even monotone"
     F, box = problem.F, problem.X.bounds()
     if wanted == ["monotone"] or not (F.is_affine and is_box(problem.X) and F.dim <= 5 * SMALL):

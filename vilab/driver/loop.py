@@ -62,7 +62,7 @@ class _Run:
         self.problem, self.tol, self.observer = problem, tol, observer
         self.view, self.F = View(problem, tol), Counted(problem.F, Evaluations())
         self.test = StoppingTest(problem, self.F, start.x, tol)
-        self.watch = Watch(start.x)
+        self.watch = Watch(problem, self.F, start.x)
         self.start = self.best = start
         self.untested: Any = None
         self.residual = self.merit = np.inf
@@ -155,15 +155,31 @@ class _Run:
             self.best, self.residual, self.merit = Step(x, value, multipliers), residual, merit
         return residual, merit, value
 
+    def _last_tests(self, status: Status) -> Status:
+        """Test the last iterate and the start, as far as time allows: projecting can be dear."""
+        X, hurried = self.problem.X, status in (Status.TIME_LIMIT, Status.INTERRUPTED)
+        for item in self.untested, self.start:
+            if item is None or self.residual <= self.tol:
+                continue
+            step = self._as_step(item)
+            dear = not X.projects_cheaply
+            spare = (hurried or dear) if item is self.start else (hurried and dear)
+            if step.multipliers is None and spare:
+                if self.residual < np.inf:
+                    continue
+                if hurried and X.constraints is not None:
+                    step = step._replace(multipliers=np.zeros(len(X.constraints.values(step.x))))
+            value = self._consider(step, largest(step.x))[2]
+            if status is Status.STALLED and item is not self.start and not is_finite(value):
+                status = Status.NON_FINITE
+        return status
+
     def finish(self, status: Status, detail: str) -> Solution:
         if status is not Status.EMPTY_SET:
-            for item in self.untested, self.start:
-                if item is not None and self.residual > self.tol:
-                    try:
-                        step = self._as_step(item)
-                        self._consider(step, largest(step.x))
-                    except SolveError as error:
-                        detail = detail or str(error)
+            try:
+                status = self._last_tests(status)
+            except SolveError as error:
+                detail = detail or str(error)
         x, value, multipliers = self.best[:3]
         if self.residual <= self.tol:
             status, detail = Status.CONVERGED, ""

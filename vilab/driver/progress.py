@@ -1,11 +1,13 @@
 """Telling, long before the iteration limit, that a method will not get there."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from vilab.core.arrays import EPS, Vector, largest
 from vilab.core.status import Halt, Status
+from vilab.driver.problem import VI
 
 RUNAWAY = 1e30  # how many times larger than its first iterates any sequence may grow
 BLOWUP = 1e6  # the same, for one whose residual grows too
@@ -20,7 +22,8 @@ class Watch:
     the iterates kept to the region of the epoch before.
     """
 
-    def __init__(self, start: Vector) -> None:
+    def __init__(self, problem: VI, F: Callable[[Vector], Vector], start: Vector) -> None:
+        self.problem, self.F, self._mark = problem, F, start
         self.scale, self.size = largest(start), 0.0
         self._tests = self._moved_at = self._idle = 0
         self._least, self._last = np.inf, start
@@ -57,9 +60,9 @@ class Watch:
         self._high = x if fresh else np.maximum(self._high, x)
         self._logs.append(math.log(min(merit, 1e300)))
         if iteration >= self._end:
-            self._close_epoch()
+            self._close_epoch(x)
 
-    def _close_epoch(self) -> None:
+    def _close_epoch(self, x: Vector) -> None:
         level = sum(self._logs) / len(self._logs)
         if self._before is not None:
             earlier, low, high = self._before
@@ -67,6 +70,21 @@ class Watch:
             beyond = max((self._high - high).max(), (low - self._low).max())
             same_region = beyond <= 0.25 * width <= 0.26 * largest(self._high - self._low)
             self._idle = self._idle + 1 if same_region and level > earlier - 0.02 else 0
+            growing = self.size > 1.5 * largest(self._mark)
+            rays = (self._leads_away(x, reach * (x - self._mark)) for reach in (1e4, 1e10))
+            if growing and level > earlier - 0.02 and all(rays):
+                raise Halt(Status.DIVERGED, "F still pushes the same way far along their path")
+        self._mark = x
         if self._idle >= 2:
             raise Halt(Status.STALLED, "the iterates go round without improving")
         self._before, self._logs, self._end = (level, self._low, self._high), [], 2 * self._end
+
+    def _leads_away(self, x: Vector, drift: Vector) -> bool:
+        """Whether a step from x + drift goes on in that direction."""
+        far = self.problem.X.project(x + drift)
+        value, way = self.F(far), far - x
+        if largest(way) < largest(drift) / 2 or not 0 < largest(value) < np.inf:
+            return False
+        step = largest(way) / largest(value)
+        move = self.problem.backward(far - step * value, step) - far
+        return bool(move @ way > 0.9 * np.linalg.norm(move) * np.linalg.norm(way) > 0)

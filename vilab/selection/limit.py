@@ -10,14 +10,14 @@ ROOTS = 1, 2, 3, 4, 5  # the path is a power series in one of these roots of ε
 ORDER = 6
 
 
-def extrapolate(points: list[Vector], ratio: float, length: Vector) -> tuple[Vector, float]:
-    """Richardson's extrapolation, and an estimate of its error in units of `length`.
+def extrapolate(points: list[Vector], ratio: float, length: Vector) -> tuple[Vector, float, int]:
+    """Richardson's extrapolation, an estimate of its error in units of `length`, and the root.
 
     Once the path has reached its last face it is smooth in ε, or in a root of ε where F is flat at
     the solution, as x³ is at 0. Points from before that face spoil only the higher orders, and the
     order that is chosen is the one whose last two values agree best.
     """
-    best, least, n = points[-1], np.inf, len(length)
+    best, least, chosen, n = points[-1], np.inf, 1, len(length)
     for root in ROOTS if len(points) > 3 else ROOTS[:1]:
         column = points[-ORDER - 1 :]
         for order in range(1, len(column)):
@@ -25,8 +25,8 @@ def extrapolate(points: list[Vector], ratio: float, length: Vector) -> tuple[Vec
             error = largest((column[-1] - column[-2])[:n] / length) * max(1, 1 / gain)
             column = [b + (b - a) / gain for a, b in pairwise(column)]
             if error < least:
-                best, least = column[-1], error
-    return best, least
+                best, least, chosen = column[-1], error, root
+    return best, least, chosen
 
 
 def snapped(limit: Vector, last: Vector, targets: list[Vector], within: Vector) -> Vector:

@@ -2,11 +2,14 @@
 
 For a monotone F and a strongly convex φ, the solution x(ε) of F + ε∇φ tends to the solution that
 minimises φ (Browder, 1966). No fixed ε gives it accurately: the bias is of order ε, and rounding is
-of order 1/ε. So the path is followed for a few weights, and extrapolated to 0.
+of order 1/ε. So the path is followed for a few weights and extrapolated to 0, and a
+limit counts only if two weights agree on it and it passes the stopping test.
 """
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +19,15 @@ from vilab.core.arrays import Vector, largest
 from vilab.core.status import Halt, Status
 from vilab.driver import VI, Evaluations, Method, Solution, Step, View, run
 from vilab.driver.scales import Ruler
-from vilab.operators import WorstCase
+from vilab.driver.system import guarded
+from vilab.linalg import Zero
+from vilab.operators import Affine, Operator, WorstCase
 from vilab.selection.isolation import inspect
 from vilab.selection.limit import extrapolate, snapped
 from vilab.selection.selector import Selector
 
 LEVELS = 16
+FAIR = 10  # how far a limit may miss the goal, if smaller weights only do worse
 _STAY = Method("stay", lambda vi, x: iter(()))
 
 
@@ -45,9 +51,19 @@ def select(
         try:
             result = path.follow()
         except Halt as halt:
-            result = replace(path.best, status=halt.status, detail=halt.detail)
+            result = replace(found, status=halt.status, detail=halt.detail)
     spent = {"iterations": path.iterations, "evaluations": path.evaluations}
     return replace(result, history=found.history, **spent)  # type: ignore[arg-type]
+
+
+class _Limit(NamedTuple):
+    """A guess z at the path's end, with multipliers, from the `last` point at some `level`."""
+
+    z: Vector
+    error: float
+    level: int
+    last: Vector
+    length: Vector
 
 
 class _Path:
@@ -60,14 +76,16 @@ class _Path:
         max_iter: int | None,
         deadline: float,
     ) -> None:
-        self.problem, self.selector, self.best = found.problem, selector, found
+        self.problem, self.selector, self.found = found.problem, selector, found
         self.tol, self.max_iter, self.deadline = tol, max_iter, deadline
         self.iterations, self.evaluations = found.iterations, found.evaluations
         self.ruler = Ruler(self.problem, self.problem.F)
         typical = np.array([np.median(part) for part in np.split(stiffness, self.ruler.starts[1:])])
+        if not self.problem.F.is_affine and (secant := self._secant()) > 100 * typical.max():
+            typical[:] = secant
         # Newton's method minds neither a small weight nor a long way; a first-order method does.
         exact = factorable(self.problem)
-        first, self.ratio = (1e-5, 10.0) if exact else (1e-2, 4.0)
+        first, self.ratio, self.depth = (1e-4, 10.0, 5) if exact else (1e-2, 4.0, 9)
         weights = first * typical.repeat(self.ruler.sizes)
         cut = self.ruler.starts[-1]
         split = selector.gradient is None and _splits(self.problem, cut)
@@ -75,42 +93,91 @@ class _Path:
             part[:] = max(part.min(), 1e-2 * part.max())
         self.weights = weights / selector.slope(found.x)
         self.goal = (10 if exact else 30) * min(max(tol, 1e-10), 1e-6)
+        # A residual r leaves an error of r/ε along the flat directions.
+        self.sharpness = self.first_tol = 1e-13 if exact else 0.03 * first * self.goal
+
+    def _secant(self) -> float:
+        """The slope of F towards the selector's centre. It counts where F is flat at x."""
+        x = self.found.x
+        halfway = (x + self.problem.X.bounds().clip(self.selector.center)) / 2
+        change = largest(guarded(self.problem)(halfway) - self.found.value)
+        return change / (largest(halfway - x) or np.inf) if change < np.inf else 0.0
 
     def follow(self) -> Solution:
-        problem, point = self.problem, Step(self.best.x, None, self.best.row_multipliers)
-        points: list[Vector] = []
-        size, errors = np.abs(self.selector.center), [np.inf]
-        fallback: tuple[Vector, Vector, Vector] | None = None
-        for level in range(LEVELS):
-            F = self.selector.added(problem.F, self.weights / self.ratio**level)
-            point = self._solve(VI(F, problem.X, problem.prox), point)
-            rows = () if point.multipliers is None else point.multipliers
-            if points and len(points[0]) != problem.dim + len(rows):
-                points = []
-            points.append(np.concatenate([point.x, rows]))
-            size = np.maximum(size, np.abs(point.x))
-            floor = np.minimum(1e-2 * size.max(), self.ruler.most(problem.X.bounds().extent))
-            length = np.maximum(self.ruler.most(np.abs(point.x)), floor) + 1e-300
-            limit, error = extrapolate(points, self.ratio, length)
-            if error <= self.goal:
-                if result := self._confirmed(limit, points[-1], length):
+        """Take the first limit that meets the goal or, once rounding has set in, a fair one."""
+        best = None
+        for limit in self._limits():
+            if limit.error <= self.goal:
+                if result := self._confirmed(limit):
                     return result
-            elif error < min(errors):
-                fallback = limit, points[-1], length
-            errors.append(error)
-            if min(errors) <= 10 * self.goal < errors[-1] and fallback:  # rounding has taken over
-                if result := self._confirmed(*fallback):
+            elif best is None or limit.error < best.error:
+                best = limit
+            elif best.error <= FAIR * self.goal and limit.level > best.level:
+                if result := self._confirmed(best):
                     return result
-                errors, fallback = [np.inf], None
-        raise Halt(Status.STALLED, "the path to the selected solution did not settle")
+                best = None
+        if best and best.error <= FAIR * self.goal and (result := self._confirmed(best)):
+            return result
+        raise Halt(
+            Status.STALLED,
+            "the path to the selected solution did not settle: "
+            "F is too nearly flat to tell which directions are free",
+        )
 
-    def _confirmed(self, limit: Vector, last: Vector, length: Vector) -> Solution | None:
+    def _limits(self) -> Iterator[_Limit]:
+        point = Step(self.found.x, None, self.found.row_multipliers)
+        size, extent = abs(self.selector.center), self.ruler.most(self.problem.X.bounds().extent)
+        points: list[Vector] = []
+        earlier = None
+        for level in range(LEVELS):
+            F = self.selector.added(self.problem.F, self.weights / self.ratio**level)
+            self.sharpness = max(1e-13, self.first_tol / self.ratio**level)
+            point = self._solve(F, point)
+            last = _joined(point)
+            points = [*(p for p in points if len(p) == len(last)), last]
+            size = np.maximum(size, np.abs(point.x))
+            floor = np.minimum(1e-2 * size.max(), extent)
+            length = np.maximum(self.ruler.most(np.abs(point.x)), floor) + 1e-300
+            z, error, root = extrapolate(points, self.ratio, length)
+            # Deeper down, rounding freezes the path, unless F fades together with the weight.
+            if level > self.depth and (root == 1 or self.problem.F.is_affine):
+                return
+            yield _Limit(z, error, level, last, length)
+            if 3 <= level <= self.depth and self.problem.prox is None:
+                before, earlier = earlier, self._unbiased(F, point, length)
+                if before is not None and earlier is not None:
+                    error = largest((earlier.x - before.x) / length)
+                    yield _Limit(_joined(before), 2 * error, level, last, length)
+
+    def _unbiased(self, F: Operator, point: Step, length: Vector) -> Step | None:
+        """The end of the path, if it stays on the face that it is on at this point of it.
+
+        Adding up the values of the operator cancels the bias, as in the method of multipliers.
+        That takes a weight below the least curvature, where extrapolation takes one far below.
+        """
+        total, last = np.zeros(F.dim), np.inf
+        for _ in range(15):
+            total = total + self.problem.F(point.x)
+            before, point = point, self._solve(F + Affine(Zero(F.dim), total), point)
+            move = largest((point.x - before.x) / length)
+            slow = move > 0.6 * last
+            if move <= self.goal * (2 if slow else 0.3):
+                if point.multipliers is None or before.multipliers is None:
+                    return Step(point.x)
+                return Step(point.x, None, point.multipliers - before.multipliers)
+            if slow:
+                break
+            last = move
+        return None
+
+    def _confirmed(self, guess: _Limit) -> Solution | None:
         """The limit as a solution, if it is one, or proximal steps make it one without going far.
 
         A proximal step never moves away from any solution, so it keeps the selection, which a
         plain solve would not.
         """
         problem, n, box = self.problem, self.problem.dim, self.problem.X.bounds()
+        limit, _, _, last, length = guess
         x = snapped(limit[:n], last[:n], [np.zeros(n), box.lower, box.upper], self.goal * length)
         rows = None
         if factorable(problem) and len(limit) == len(box.limits[0]):
@@ -121,28 +188,32 @@ class _Path:
         for attempt in range(4):
             if attempt:
                 F = problem.F.regularized(self.weights * self.selector.slope(x), point.x)
-                point = self._solve(VI(F, problem.X, problem.prox), point)
-            if largest((point.x - x) / length) > 10 * self.goal:
+                point = self._solve(F, point)
+            if largest((point.x - x) / length) > FAIR * self.goal:
                 return None
             tested = run(problem, _STAY, point.x, self.tol, 0, multipliers=point.multipliers)
             if tested.converged:
                 return tested
         return None
 
-    def _solve(self, subproblem: VI, start: Step) -> Step:
+    def _solve(self, F: Operator, start: Step) -> Step:
         if self.max_iter is not None and self.iterations >= self.max_iter:
             raise Halt(Status.ITERATION_LIMIT, "the selection was not finished")
         if (left := self.deadline - time.monotonic()) <= 0:
             raise Halt(Status.TIME_LIMIT, "the selection was not finished")
-        found = subsolve(subproblem, start, 1e-13, left)
+        found = subsolve(VI(F, self.problem.X, self.problem.prox), start, self.sharpness, left)
         self.iterations += found.iterations
         spent = zip(vars(self.evaluations).values(), vars(found.evaluations).values(), strict=True)
         self.evaluations = Evaluations(*map(sum, spent))
         if found.status in ENDED:
             raise Halt(found.status, "the selection was not finished")
-        if found.residual > 1e-9:
+        if found.residual > max(1e-9, self.sharpness):
             raise Halt(Status.STALLED, "a point on the path to the selected solution was not found")
         return Step(found.x, None, found.row_multipliers)
+
+
+def _joined(point: Step) -> Vector:
+    return point.x if point.multipliers is None else np.concatenate([point.x, point.multipliers])
 
 
 def _splits(problem: VI, cut: int) -> bool:

@@ -90,7 +90,7 @@ def solve(
     if selector is not None and refuse_if_not_monotone(problem, start).strict:
         selector = None
     assumes = () if method is None else method.assumes
-    reason = _warn(problem, method) if assumes and problem.dim <= SMALL else None
+    reason = _warn(problem, method, start) if assumes and problem.dim <= SMALL else None
     observer = Observer(history, callback, progress) if history or callback or progress else None
     chosen = method or default(warm=x0 is not None, multipliers=multipliers)
     try:
@@ -107,7 +107,7 @@ def solve(
     if solution.converged:
         return solution
     if assumes and problem.dim > SMALL:
-        reason = _warn(problem, method)
+        reason = _warn(problem, method, start)
     if reason:
         solution = replace(solution, detail="; ".join(filter(None, [reason, solution.detail])))
     if not strict:
@@ -154,9 +154,11 @@ def _may_solve(problem: VI, x: Vector, tol: float) -> bool:
         return False
 
 
-def _warn(problem: VI, method: Any) -> str | None:
+def _warn(problem: VI, method: Any, start: Vector) -> str | None:
     """Say which assumption of the method F is known to break, if any."""
-    if (reason := broken(problem, method.assumes)) is not None:
+    if (
+        reason := broken(problem, method.assumes, start if problem.F.is_affine else None)
+    ) is not None:
         reason = f"{method!r} {reason}"
         warnings.warn(reason, AssumptionWarning, stacklevel=3)
     return reason
