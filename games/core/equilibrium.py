@@ -90,7 +90,7 @@ class Equilibrium:
 
     def best_responses(self) -> Any:
         """Each player's best response to the others, laid out like `strategies`."""
-        return self.game.best_responses(self.x)
+        return self.game.best_responses(self)
 
     def regret(self) -> Vector:
         """What each player could gain by deviating alone; see `Game.regret`."""

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 NEGLIGIBLE = 1e-8  # as a share of the terms in a player's cost
 STARTS = 8  # for a player who is not known to be convex
+SHARES = 0.25 ** np.arange(8)  # how far along a ray it looks
 MANY = 200  # players, for whom solving the game costs less than solving each alone
 
 
@@ -67,13 +68,8 @@ class Responses:
     def regret(self) -> Vector:
         if self._breach:
             raise ModelError(f"regret is defined at feasible points, and at this x {self._breach}")
-        bounds, _, settled = self._together(self.known, attained=False)
-        if self.known is None and np.count_nonzero(~settled) > MANY:
-            found = self.game.solve(x0=self.x, strict=False)
-            if found.converged:
-                tighter, _, more = self._together(found, attained=False)
-                bounds, settled = np.where(more, tighter, bounds), settled | more
-        for i in np.flatnonzero(~settled):
+        bounds, _, settled = self._most(attained=False)
+        for i in np.flatnonzero(~settled).tolist():
             try:
                 bounds[i] = self.of(i)[1]
             except SolveError as error:
@@ -83,8 +79,8 @@ class Responses:
         return np.maximum(bounds, 0)
 
     def of_all(self) -> Vector:
-        _, v, settled = self._together(self.known, attained=True)
-        for i in np.flatnonzero(~settled):
+        _, v, settled = self._most(attained=True)
+        for i in np.flatnonzero(~settled).tolist():
             v[self.layout.span(i)] = self.of(i)[0]
         return v
 
@@ -97,14 +93,18 @@ class Responses:
         room = own & shared[0] if shared else own
         operator = self.game.model.unilateral(self.x, player)
         if self.game.convexity.status == "proved":
-            found = [self._minimise(operator, room, at, self.x[at])]
-        else:
-            found = [room.project(self.x[at]), *room.sample(STARTS, seed=0)]
-            found += [self._descend(operator, room, at, start) for start in found]
+            return self._best(player, [self._minimise(operator, room, at, self.x[at])])
+        # Newton's method is drawn to maxima too, so one start is the best point on some rays.
+        here, samples = room.project(self.x[at]), list(room.sample(STARTS, seed=0))
+        rays = [here + share * (far - here) for far in samples for share in SHARES]
+        starts = [self._best(player, [here, *rays])[0], *samples]
+        return self._best(player, starts + [self._descend(operator, room, at, v) for v in starts])
+
+    def _best(self, player: int, candidates: list[Vector]) -> tuple[Vector, float]:
         with np.errstate(all="ignore"):
-            gains = [self._gain(player, v) for v in found]
+            gains = [self._gain(player, v) for v in candidates]
         best = int(np.argmax(np.nan_to_num(gains, nan=-np.inf)))
-        return found[best], gains[best]
+        return candidates[best], gains[best]
 
     def _descend(self, operator: Operator, room: Set, at: slice, start: Vector) -> Vector:
         try:
@@ -132,6 +132,17 @@ class Responses:
     def _own(self) -> Vector:
         return self.game.model.values(self.x)
 
+    def _most(self, attained: bool) -> tuple[Vector, Vector, Mask]:
+        """`_together`; if it leaves many players open, again with the prices of an equilibrium."""
+        bounds, v, settled = self._together(self.known, attained)
+        if self.known is None and self._is_convex() and np.count_nonzero(~settled) > MANY:
+            found = self.game.solve(x0=self.x, strict=False)
+            if found.converged:
+                tighter, w, more = self._together(found, attained)
+                v = np.where(more[self.layout.owners], w, v)
+                return np.where(more, tighter, bounds), v, settled | more
+        return bounds, v, settled
+
     def _together(self, known: Equilibrium | None, attained: bool) -> tuple[Vector, Vector, Mask]:
         """Bounds on regret, the responses that gave them, and for whom they can stand."""
         x, totals, count = self.x, self.layout.totals, self.layout.count
@@ -157,7 +168,8 @@ class Responses:
         """The best gains and responses that solves for all players find, from several starts."""
         most, best, terms = np.zeros(self.layout.count), self.x, self._terms(None)
         samples = list(self._room.sample(STARTS // 2, seed=0))
-        for v in samples + [self._all_at_once(terms, start) for start in [self.x, *samples]]:
+        rays = [self.x + share * (far - self.x) for far in samples for share in SHARES[::2]]
+        for v in rays + [self._all_at_once(terms, start) for start in [self.x, *samples]]:
             if v is not None:
                 allowed, gains = self._allowed(v), self._own - self.game.model.deviations(self.x, v)
                 gains[allowed] -= self._surcharges(v, allowed)

@@ -67,17 +67,14 @@ def block_of(matrix: Matrix, at: slice) -> Matrix:
     return Dense(columns.array[at.start - rows.start : at.stop - rows.start])
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Section:
-    """Some functions of a curve, as functions of x[at] alone."""
+    """A curve, as a function of x[at] alone."""
 
     curve: Curve
     x: Vector
     at: slice
-
-    @property
-    def dim(self) -> int:
-        return self.at.stop - self.at.start
+    dim: int
 
     def values(self, v: Vector) -> Vector:
         return self.curve.values(put(self.x, self.at, v))
@@ -127,7 +124,13 @@ class Sections:
         x = self.x[group.columns]
         if not isinstance(group.body, Matrix):
             upper = np.where(eased, np.maximum(group.upper, values), group.upper)
-            return Rows(group.name, _Section(group.body, x, at), group.lower, upper, start)
+            return Rows(
+                group.name,
+                _Section(group.body, x, at, at.stop - at.start),
+                group.lower,
+                upper,
+                start,
+            )
         rows, body = columns_of(group.body, at)
         seen, own = body.array.any(axis=1), body.matvec(x[at])
         down, up = group.lower[rows] - values[rows], group.upper[rows] - values[rows]

@@ -44,7 +44,7 @@ def social_optimum(game: "Game", problem: VI) -> Optimum:
     if convex:
         points = [solve(problem).x]
     else:
-        starts = [None, *problem.X.sample(STARTS, seed=0)]
+        starts: list[Any] = [None, *problem.X.sample(STARTS, seed=0)]
         if (selfish := solve(game.vi, strict=False)).converged:
             starts.append(selfish.x)
         found = [solve(problem, x0=start, strict=False, max_iter=500) for start in starts]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from games.core.costs import BilinearCosts
+from games.core.costs import CONVEX, BilinearCosts
 from games.core.equilibrium import Equilibrium
 from games.core.game import Game
 from games.core.layout import Layout
@@ -28,6 +28,10 @@ class ChargingGame(WorstCaseGame):
     `with_scenarios` takes a pair (slopes, prices). It takes a table of prices alone if the game
     was given one row of slopes, or one number, for all its scenarios.
     """
+
+    convexity = Verdict(
+        "proved", proof=("the costs are quadratic, and no slope is negative",), claim=CONVEX
+    )
 
     def __init__(self, fleet: Game, slopes: Any, prices: Any) -> None:
         self.layout = fleet.layout

@@ -96,7 +96,7 @@ class CallableCosts(Costs):
             for j in self._everyone:
                 at = self.layout.span(j)
                 changed = np.abs(self.F(put(x, at, other[at])) - value) > noise
-                links[:, j] += self.layout.totals(changed * 1.0)
+                links[:, j] += self.layout.totals(changed.astype(float))
         return sp.csr_array(links)
 
     def with_parameters(self, values: Mapping[Any, Any]) -> "CallableCosts":

@@ -100,17 +100,18 @@ class TypicalCosts(Costs):
             raise ModelError(f"{symbol} has shape {array.shape}, but there are {sizes}")
         return table
 
-    def _tables(self, x: Vector, *names: str) -> list[Array]:
+    def tables(self, x: Vector, *names: str) -> list[Array]:
+        """The formula's tables at x."""
         return self.formula.evaluate(names, x.reshape(self.shape), self.mixing.seen(x), self.arrays)
 
     def _flat(self, values: Array, count: int) -> Vector:
         return np.broadcast_to(values, (count, self.shape[1])).flatten()
 
     def _gradient(self, x: Vector) -> Vector:
-        return self._flat(self._tables(x, "F")[0], self.shape[0])
+        return self._flat(self.tables(x, "F")[0], self.shape[0])
 
     def _jacobian(self, x: Vector) -> Matrix:
-        return self.mixing.jacobian(*map(_finite, self._tables(x, "Fx", "Fs")))
+        return self.mixing.jacobian(*map(_finite, self.tables(x, "Fx", "Fs")))
 
     def _alone(self, x: Vector, v: Vector, player: int | None, *names: str) -> list[Array]:
         """The tables when each player, or just one, has moved to v alone. `own` comes last."""
@@ -145,11 +146,11 @@ class TypicalCosts(Costs):
 
     def social(self) -> Operator:
         def gradient(x: Vector) -> Vector:
-            direct, through = self._tables(x, "cx", "cs")
+            direct, through = self.tables(x, "cx", "cs")
             return self._flat(direct, self.shape[0]) + self.mixing.back(through)
 
         def hessian(x: Vector) -> Matrix:
-            return self.mixing.hessian(*map(_finite, self._tables(x, "cxx", "cxs", "css")))
+            return self.mixing.hessian(*map(_finite, self.tables(x, "cxx", "cxs", "css")))
 
         affine = self._affine and self.formula.is_constant("cxx", "cxs", "css")
         return _Derived(

@@ -124,9 +124,7 @@ class NetworkGame(Game):
         formula, n = _typical(variables, aggregate, cost, parameters, slots)
         self.graph, N = graph, len(graph)
         neighbours = Neighbours(_adjacency(graph, weight), n)
-        values = {
-            symbol: _by_node(graph, symbol, parameters[symbol]) for symbol in parameters or ()
-        }  # type: ignore[index]
+        values = {key: _by_node(graph, key, given) for key, given in (parameters or {}).items()}
         costs = TypicalCosts(formula, Layout(N * n, N, graph), neighbours, neighbours.own, values)
         super().__init__(costs, for_all(feasible, N, n), shared=shared)
 

@@ -11,7 +11,7 @@ from games.assumptions.logic import CONVEX, all_of
 from games.population.mixing import Total
 from vilab.core.arrays import Array
 from vilab.core.verdict import Verdict
-from vilab.operators import Symbolic
+from vilab.operators import Affine, Symbolic
 from vilab.sets import Box, Set
 from vilab.verify import check_convex
 
@@ -70,13 +70,21 @@ def convexity(costs: "TypicalCosts", X: Set, cost: Any = None) -> Verdict:
         }
         found = all_of(CONVEX, each)
     status: Any = "proved" if found.status == "proved" else "unknown"
-    return Verdict(status, proof=found.proof, strict=found.strict, claim=CONVEX)
+    return Verdict(
+        status,
+        found.modulus if status == "proved" else None,
+        proof=found.proof,
+        strict=found.strict,
+        claim=CONVEX,
+    )
 
 
 def monotonicity(costs: "TypicalCosts", X: Set) -> Verdict:
     """Terms in x alone may differ by player. Those that hold s must be the same for all."""
     formula, mixing, k = costs.formula, costs.mixing, len(costs.formula.x)
     unknown = Verdict("unknown", proof=("the players' coupling is not of one form for all",))
+    if formula.is_constant("Fs") and not costs.own.any():
+        return _linearly_coupled(costs, X)
     if not isinstance(mixing, Total) or np.ptp(costs.own) or costs.own.min() <= 0:
         return unknown
     local, coupled = sympy.expand_mul(formula.cost, deep=False).as_independent(
@@ -103,6 +111,20 @@ def monotonicity(costs: "TypicalCosts", X: Set) -> Verdict:
     if found.status != "proved":
         return Verdict("unknown", proof=found.proof)
     return replace(found, modulus=0.0, strict=any(part.strict for part in parts.values()))
+
+
+def _linearly_coupled(costs: "TypicalCosts", X: Set) -> Verdict:
+    """The Jacobian is no less monotone than the constant one with the least own curvature."""
+    own = convexity(costs, X)
+    if own.status != "proved":
+        return Verdict("unknown", proof=own.proof)
+    (U,) = costs.tables(X.bounds().center, "Fs")
+    least = (own.modulus or 0.0) * (np.eye(U.shape[1]) if U.ndim == 3 else np.ones(U.shape[1]))
+    found = Affine(costs.mixing.jacobian(least[None], U)).monotonicity()
+    proof = (f"no player's own curvature is below {least.max():.6g}", *found.proof)
+    return (
+        replace(found, proof=proof) if found.status == "proved" else Verdict("unknown", proof=proof)
+    )
 
 
 def _sign(values: Array) -> dict[str, bool]:

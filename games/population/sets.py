@@ -28,7 +28,8 @@ def for_all(feasible: Set, count: int, width: int) -> Set:
     if box is None or not box.linear:
         return Product(*[feasible] * count)
     body: Matrix = Batch(box.matrix.toarray()[None], count)
-    rows = Rows("own", body, *(np.tile(limit[width:], count) for limit in box.limits))
+    least, most = (np.tile(limit[width:], count) for limit in box.limits)
+    rows = Rows("own", body, least, most)
     lower, upper, center, extent = (
         np.tile(each, count) for each in (box.lower, box.upper, box.center, box.extent)
     )

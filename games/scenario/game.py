@@ -60,7 +60,8 @@ class ScenarioGame(WorstCaseGame):
         *,
         convex: bool = False,
     ) -> None:
-        self.uncertain_cost, self.uncertainty = uncertain_cost, ()
+        self.uncertain_cost = uncertain_cost
+        self.uncertainty: tuple[Any, ...] = ()
         if not is_callable(uncertain_cost):
             from vilab.core.compile import as_symbols
 
@@ -162,7 +163,7 @@ class ScenarioGame(WorstCaseGame):
             if verdict.status != "unknown" or not self._declared:
                 premises = replace(premises, **{name: verdict})
         seen = linear_forms(study.uncertain_cost, study.variables)
-        sizes = {"players": self.layout.count, "variables": self.dim}
+        sizes: dict[str, Any] = {"players": self.layout.count, "variables": self.dim}
         return replace(premises, **sizes, aggregate=seen if seen < self.dim else None)
 
     def _against(self, costs: ScenarioCosts) -> Self:

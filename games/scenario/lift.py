@@ -14,7 +14,7 @@ from games.core.slicing import generic_point
 from games.scenario.responses import ScenarioResponses
 from games.scenario.weights import least_weights
 from theory.protocol import Premises
-from vilab.core.arrays import Indices, Mask, Vector, as_floats, largest
+from vilab.core.arrays import Array, Indices, Mask, Vector, as_floats, largest
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
 from vilab.driver import VI, Solution
@@ -132,19 +132,22 @@ class WorstCaseGame(Game):
         if not solution.converged:
             return solution
         x = solution.x[: self.dim]
-        scale = self._scale(x, solution.value[self.dim :].min())
-        weights = least_weights(self.vi, self.X, solution, scale)
+        gradients = self._gradients(x)
+        scale = self._scale(x, gradients, solution.value[self.dim :].min())
+        weights = least_weights(self.X, solution, self.aggregate, gradients, scale)
         if weights is None:
             return solution
         z = np.concatenate([x, weights])
         tested = solve(self.vi, x0=z, tol=tol, max_iter=0, strict=False)
         return replace(tested, iterations=solution.iterations) if tested.converged else None
 
-    def _scale(self, x: Vector, level: float) -> float:
+    def _gradients(self, x: Vector) -> Array:
+        return self.lift.costs.gradients(self.aggregate.matvec(x))
+
+    def _scale(self, x: Vector, gradients: Array, level: float) -> float:
         """The size of the terms in g near x. The set's extent keeps it from vanishing at x = 0."""
         length = np.abs(x) + np.minimum(self.X.bounds().extent, 1)
         reach = self.aggregate.entrywise(np.abs).matvec(length)
-        gradients = self.lift.costs.gradients(self.aggregate.matvec(x))
         return abs(level) + largest(np.abs(gradients).dot(reach))
 
     def costs(self, x: Any) -> Vector:
@@ -160,8 +163,7 @@ class WorstCaseGame(Game):
 
     def _links(self) -> Any:
         """All whom g sees meet in the maximum."""
-        s = self.aggregate.matvec(generic_point(self.X))
-        felt = np.abs(self.lift.costs.gradients(s)).max(axis=0)
+        felt = np.abs(self._gradients(generic_point(self.X))).max(axis=0)
         seen = self.aggregate.entrywise(np.abs).rmatvec(felt)
         return super()._links() + self.layout.meeting(seen[None])
 
@@ -172,7 +174,7 @@ class WorstCaseGame(Game):
 
     def tie_tolerance(self, decision: Any) -> float:
         """A difference in g that exceeds the solver's error, and is otherwise small."""
-        return TIE * self._scale(decision.x, decision.worst_cost)
+        return TIE * self._scale(decision.x, self._gradients(decision.x), decision.worst_cost)
 
     def subset(self, indices: Indices) -> Self:
         """The same game on some of its scenarios."""
@@ -236,7 +238,7 @@ class WorstCaseGame(Game):
         own, length = self.F.apply(x), largest(x) or min(largest(self.X.bounds().extent), 1.0)
         swing = largest(self.F.apply(self.X.bounds().clip(x * (1 - 1e-4))) - own) * 1e4
         S, tolerance = self.aggregate, 10 * TIE * length
-        G = self.lift.costs.gradients(S.matvec(x))
+        G = self._gradients(x)
         gain = largest(S.entrywise(np.abs).rmatvec(np.ones(S.shape[0])))
         steps = length / np.maximum(gain * np.abs(G).max(axis=1), max(largest(own), swing, 1e-300))
         stays = np.ones(self.samples, dtype=bool)

@@ -61,7 +61,8 @@ class ScenarioResponses(Responses):
 
     def _terms(self, known: Equilibrium | None) -> Terms:
         terms, S = super()._terms(known), self.game.aggregate
-        y = np.eye(1, self.costs.count, self.levels.argmax())[0] if known is None else known.weights
+        worst = int(self.levels.argmax())
+        y = np.eye(1, self.costs.count, worst)[0] if known is None else known.weights
         terms.force += S.rmatvec(self.costs.gradient(self.s, y))
         terms.gap += float(y @ (self.levels.max() - self.levels))
         terms.size += abs(float(self.levels.max()))

@@ -124,6 +124,8 @@ class FunctionCosts(SampledCosts):
     each alone at the point `probe`, it is called once for all.
     """
 
+    _call: Callable[[Vector, Array], Vector]
+
     def __init__(self, g: Callable[[Vector, Any], Any], box: Constraints, probe: Vector) -> None:
         self.g, self.box, self.probe, self.dim = g, box, probe, len(probe)
 

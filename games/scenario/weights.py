@@ -10,30 +10,27 @@ import numpy as np
 
 from games.core.limits import reached
 from vilab.core.arrays import Array, Vector, largest
-from vilab.driver import VI, Solution
+from vilab.driver import Solution
 from vilab.linalg import Diagonal, Matrix
 from vilab.linalg.kkt import KKT
-from vilab.operators import WorstCase
 from vilab.sets import Polyhedron, Set
 
 CUTS = 100
 
 
-def least_weights(problem: VI, X: Set, solution: Solution, scale: float) -> Vector | None:
+def least_weights(X: Set, solution: Solution, S: Matrix, G: Array, scale: float) -> Vector | None:
     """The least-norm weights, given any solution; None if its own weights are those.
 
-    `scale` is the size of the terms in g.
+    G holds every scenario's gradient, and `scale` is the size of the terms in g.
     """
-    T, n = problem.F, X.dim
-    assert isinstance(T, WorstCase)
+    n = X.dim
     x, y, value = solution.x[:n], solution.x[n:], solution.value
     accuracy = max(1e-12, 10 * solution.residual)
     tied = np.flatnonzero((value[n:] <= value[n:].min() + accuracy * scale) | (y > accuracy**0.5))
     start = y[tied] / y[tied].sum()
     chosen = None
     if len(tied) > 1:
-        G = T.costs.subset(tied).gradients(T.aggregate.matvec(x))
-        chosen = _select(X, x, value[:n], T.aggregate, G, start, accuracy)
+        chosen = _select(X, x, value[:n], S, G[tied], start, accuracy)
     if chosen is None and np.count_nonzero(y) == np.count_nonzero(start):
         return None
     weights = np.zeros(len(y))
@@ -89,7 +86,7 @@ def _pinned(X: Set, x: Vector, S: Matrix, basis: Array, accuracy: float) -> Arra
     gram, size, still = np.empty((len(basis),) * 2), 0.0, np.zeros(len(delta))
     for row, direction in zip(gram, basis, strict=True):
         push = S.rmatvec(direction)
-        row[:], size = basis @ S.matvec(solve(push, still)[0]), max(size, push @ push)
+        row[:], size = basis @ S.matvec(solve(push, still)[0]), max(size, float(push @ push))
     if not np.isfinite(gram.sum()):
         return np.empty((len(basis), 0))
     values, vectors = np.linalg.eigh(gram)

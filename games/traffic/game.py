@@ -12,12 +12,16 @@ import scipy.sparse as sp
 from games.core.welfare import price_of_anarchy
 from games.traffic.paths import Loads, edge_flows, equilibrate
 from games.traffic.roads import Delays, Roads, Trees
+from vilab.algorithms import first_order
 from vilab.core.arrays import EPS, Vector, as_count, as_number
 from vilab.core.errors import SolveError
 from vilab.core.status import Status
 from vilab.driver import VI
 from vilab.linalg import Summation
 from vilab.sets import Polyhedron
+
+FEW_EDGES = 200
+ROUGH, SWEEPS, PATIENCE = 1e-6, 60, 6  # the gap down to which, and how, first-order steps are taken
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -134,7 +138,9 @@ class RoutingGame:
         )
         first = Trees(roads, delays.base).paths(np.arange(len(roads.pairs)))
         loads = [{path: volume} for path, volume in zip(first, roads.volumes.tolist(), strict=True)]
-        least, idle = np.inf, 0
+        least, idle, gaps = np.inf, 0, [np.inf] * PATIENCE
+        # While most paths are missing, cheap steps will do. Newton's cost grows with edges cubed.
+        rough = method is None and delays.dim > FEW_EDGES
         for rounds in range(as_count(max_iter, "max_iter", least=0) + 1):
             x = edge_flows(loads, delays.dim)
             costs = delays.apply(x)
@@ -156,10 +162,13 @@ class RoutingGame:
                 loads[k].setdefault(path, 0.0)
             if any(len(load) > 1 for load in loads):
                 left = None if time_limit is None else max(end - time.monotonic(), 0)
+                options: dict[str, Any] = {"method": method, "time_limit": left}
+                rough = rough and gap > ROUGH and gap < 0.8 * gaps[-PATIENCE]
+                if rough:
+                    options |= {"method": first_order(), "max_iter": SWEEPS}
                 accuracy = max(min(1e-3 * gap, 1e-6), 1e-2 * tol)
-                loads = equilibrate(
-                    roads, delays, loads, method=method, tol=accuracy, time_limit=left
-                )
+                loads = equilibrate(roads, delays, loads, tol=accuracy, **options)
+            gaps.append(gap)
         status = next(status for status, ended in endings.items() if ended)
         traffic = Traffic(self, x, loads, status, gap, residual, rounds)
         if strict and not traffic.converged:

@@ -114,6 +114,18 @@ def test_regret_at_any_point(edge):
     assert game.costs(x)[1] - game.costs(moved)[1] == pytest.approx(regret[1], abs=1e-7)
 
 
+def test_regret_of_many_vehicles():
+    game = paper_example(600, 6, 50)
+    far, found = game.X.sample(1, seed=0)[0], game.solve()
+    regret, before = game.regret(far), game.costs(far)
+    for i in 0, 299, 599:
+        moved = game.layout.split(far).copy()
+        moved[i] = game.best_response(far, i)
+        assert regret[i] == pytest.approx(before[i] - game.costs(moved)[i], rel=1e-6)
+    assert game.regret(found.x).max() < 1e-7
+    assert found.best_responses() == pytest.approx(found.strategies, abs=1e-7)
+
+
 def test_scenario_protocol():
     game = paper_example(5, 6, 20)
     found, (slopes, prices) = game.solve(), paper_scenarios(5, 6, 7, seed=1)

@@ -88,6 +88,8 @@ def test_planar_network():
     force = found.x + found.x**3 + nx.adjacency_matrix(graph) @ found.x / 5 - needs.ravel()
     assert np.clip(found.x - force, 0, 1) == pytest.approx(found.x, abs=1e-8)
     assert isinstance(game.F.jacobian(found.x), Sparse)
+    assert game.check_assumptions().status == "proved"
+    assert public_goods(nx.star_graph(99)).check_assumptions().status != "proved"
     assert found.is_nash and found.regret().max() < 1e-10
     assert nx.utils.edges_equal(game.interaction_graph().to_undirected().edges, graph.edges)
 

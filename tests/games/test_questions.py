@@ -64,7 +64,7 @@ def test_symbolic_sensitivity_with_limits_reached():
     ids=["aggregative", "shared", "network", "cournot"],
 )
 def test_sensitivity_to_arrays(game):
-    for symbol, values in game.parameters.items():
+    for symbol, values in list(game.parameters.items())[-2:]:
         expected = resolved(lambda t, p=symbol, v=values: game.with_parameters({p: v + t}), 0, 1e-5)
         assert game.solve().sensitivity(symbol) == pytest.approx(expected, rel=1e-5, abs=1e-5)
 

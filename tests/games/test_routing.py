@@ -57,6 +57,11 @@ def test_flat_free_and_concave_edges(seed):
     assert abs(relative_gap(graph, demand, games.routing(graph, demand).solve().flows)) <= 1e-10
 
 
+def test_many_edges():
+    graph, demand = city(1, 8, 8, 150)
+    assert abs(relative_gap(graph, demand, games.routing(graph, demand).solve().flows)) <= 1e-10
+
+
 def test_nobody_travels():
     graph = nx.DiGraph([(0, 1, {"base": 1})])
     assert games.routing(graph, {(1, 0): 0, (0, 0): 5}).solve().flows == {(0, 1): 0}
