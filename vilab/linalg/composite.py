@@ -38,12 +38,16 @@ class Stack(Matrix):
                     self.pieces.append(Piece(*window, matrix))
                     height += rows
         self.shape = (height, width)
+        filled = len(self.pieces) == 1 and self.pieces[0].matrix.shape == self.shape
+        self._only = self.pieces[0].matrix if filled else None
 
     @property
     def parts(self) -> list[tuple[int, Matrix]]:
         return [(columns.start, matrix) for _, columns, matrix in self.pieces]
 
     def matvec(self, x: Vector) -> Vector:
+        if self._only is not None:
+            return self._only.matvec(x)
         y = np.empty(self.shape[0])
         for rows, columns, matrix in self.pieces:
             y[rows] = matrix.matvec(x[columns])
@@ -68,6 +72,8 @@ class Stack(Matrix):
         return sp.vstack(bands, format="csr")
 
     def toarray(self) -> Array:
+        if self._only is not None:
+            return self._only.toarray()
         array = np.zeros(self.shape)
         for rows, columns, matrix in self.pieces:
             array[rows, columns] = matrix.toarray()

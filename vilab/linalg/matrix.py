@@ -37,6 +37,9 @@ class Matrix(ABC):
         """The same matrix as a NumPy array, which the caller must not change."""
         return self.tosparse().toarray()
 
+    def diagonal_entries(self) -> Vector:
+        return self.tosparse().diagonal()
+
     def scaled(self, factor: float) -> "Matrix":
         return self.entrywise(lambda entries: factor * entries)
 
@@ -77,6 +80,9 @@ class Dense(Matrix):
 
     def entrywise(self, f: Entrywise) -> Matrix:
         return Dense(f(self.array))
+
+    def diagonal_entries(self) -> Vector:
+        return self.array.diagonal()
 
 
 class Sparse(Matrix):
@@ -128,6 +134,9 @@ class Diagonal(Matrix):
 
     def entrywise(self, f: Entrywise) -> Matrix:
         return Diagonal(f(self.diagonal))
+
+    def diagonal_entries(self) -> Vector:
+        return self.diagonal
 
 
 class Zero(Diagonal):

@@ -65,7 +65,9 @@ class SparseLU:
                 return splu(matrix, "COLAMD").solve
             if signs.min(initial=1) < 0:
                 matrix = matrix + sp.diags_array(1e-9 * signs)
-            return splu(matrix, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}).solve
+            return splu(
+                matrix, "MMD_AT_PLUS_A", 0.0, 1, 4, {"SymmetricMode": True}
+            ).solve  # small panels
         except RuntimeError:
             return lambda rhs: rhs * np.nan
 

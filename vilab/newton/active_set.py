@@ -15,23 +15,8 @@ from vilab.core.arrays import Indices, Vector, largest
 from vilab.newton.system import Point, System, is_finite
 from vilab.newton.units import Units
 
-import os
-
-TRACE = os.environ.get("TRACE")
 SOFTNESS = 1e-10  # the regularisation, as a share of the typical diagonal
 SLACK = 1e-14  # a limit or a sign counts as broken only by this share of its unit
-
-
-def guess_sides(system: System, units: Units, point: Point, warm: bool) -> Vector:
-    """The limits that a step along −push reaches. From a warm start, the step is very short."""
-    box, (x, value, multipliers, _) = system.constraints, point
-    lower, upper = box.limits
-    v = np.concatenate([x, box.values(x)])
-    near = 1e-9 * np.concatenate([np.abs(x), box.magnitudes(x).matvec(np.abs(x))])
-    if not warm or multipliers.any() or not len(multipliers):
-        move = system.push(value, box.gradients(x), multipliers) / units.stiffness
-        v -= move if system.affine and not warm else np.sign(move) * (2 * near + 1e-300)
-    return np.where(v <= lower + near, -1.0, v >= upper - near)
 
 
 def active_set(
@@ -46,6 +31,7 @@ def active_set(
     x, multipliers = point.x, point.multipliers
     ahead = box.clip(x + sides[:n] * 1e300)
     fewest, step, solve, misses = np.inf, np.inf, None, 0
+    force = np.inf
     for _ in range(200):
         x, value = _finite_point(system, x, ahead)
         if value is None:
@@ -70,13 +56,12 @@ def active_set(
         sides[flips] = np.where(held[flips], 0, np.where(v[flips] < lower[flips], -1, 1))
         ahead = box.clip(v[:n])
         last, step = step, largest(dx) / (largest(ahead) or 1e-300)
-        if TRACE:
-            print("   as", len(flips), f"{step:.1e}")
         moved = step > 1e-7
-        if len(flips) and step < 1e-12:  # a degenerate point, whose broken signs may be noise
+        if len(flips) and step < 1e-9:  # a degenerate point, whose broken signs may be noise
             yield Point(x, value, multipliers, True)
         if len(flips):
-            misses += (len(flips) > 0.75 * fewest) + (len(flips) > 2 * fewest + 2)
+            wild = len(flips) > 2 * fewest + 2 or (len(flips) > 10 and step > 2)
+            misses += 2 if wild else len(flips) > 0.75 * fewest
             fewest, step, solve = min(fewest, len(flips)), np.inf, None
         elif not moved or (step > 0.3 * last and (system.linear or step < 1e-3)):
             ahead, value = _finite_point(system, x, ahead)
@@ -86,7 +71,8 @@ def active_set(
             misses += step > 0.9 * last or step == 0
             moved, solve = False, solve if system.linear else None
         elif not system.linear and step > 1e-3:
-            misses += step > 0.95 * last
+            force, before = largest(pull * ~held[:n] / np.sqrt(units.stiffness[:n])), force
+            misses += step > 0.95 * last and force > 0.9 * before
             solve = None
         if misses >= patience:
             return

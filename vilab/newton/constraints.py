@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from vilab.core.arrays import Vector
-from vilab.linalg import Matrix, Stack
+from vilab.linalg import Dense, Matrix, Stack
 from vilab.linalg.algebra import FEW_PARTS, gather
 
 
@@ -100,6 +100,10 @@ class Constraints:
     def _magnitudes(self) -> Stack:
         return self.matrix.entrywise(np.abs)
 
+    @cached_property
+    def _squares(self) -> Stack:
+        return self.matrix.entrywise(np.square)
+
     def values(self, x: Vector) -> Vector:
         """The value of every row at x."""
         if self.linear:
@@ -119,6 +123,10 @@ class Constraints:
         """The absolute values of `gradients`."""
         return self._magnitudes if self.linear else self._stack(x).entrywise(np.abs)
 
+    def squares(self, x: Vector) -> Stack:
+        """The squares of `gradients`."""
+        return self._squares if self.linear else self._stack(x).entrywise(np.square)
+
     def clip(self, x: Vector) -> Vector:
         return np.minimum(np.maximum(x, self.lower), self.upper)
 
@@ -127,7 +135,9 @@ class Constraints:
             (g.start, g.body if isinstance(g.body, Matrix) else g.body.gradients(x[g.columns]))
             for g in self.rows
         ]
-        return Stack(parts, len(self.lower))
+        if len(parts) > 1 and all(isinstance(m, Dense) and m.shape[1] == len(x) for _, m in parts):
+            parts = [(0, Dense(np.concatenate([matrix.toarray() for _, matrix in parts])))]
+        return Stack(parts, len(x))
 
 
 def product(factors: Sequence[Constraints]) -> Constraints:

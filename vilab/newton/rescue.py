@@ -6,8 +6,9 @@ import numpy as np
 
 from vilab.core.arrays import largest
 from vilab.core.status import Halt, Status
-from vilab.newton.active_set import active_set, guess_sides
+from vilab.newton.active_set import active_set
 from vilab.newton.diagnosis import has_no_solution, why_empty
+from vilab.newton.guess import sides_at
 from vilab.newton.strategy import newton, point_at, solve_system
 from vilab.newton.system import Point, System, is_finite
 from vilab.newton.units import measure
@@ -45,7 +46,7 @@ def proximal_steps(system: System, point: Point) -> Generator[Point, None, None]
         moved = largest(found.x - point.x)
         point = Point(found.x, system.F(found.x), found.multipliers, True)
         yield point
-        yield from active_set(system, units, point, guess_sides(system, units, point, True), 2)
+        yield from active_set(system, units, point, sides_at(system, point), 2)
         weight /= 3
         if moved <= 1e-14 * largest(point.x):
             return

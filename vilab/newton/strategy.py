@@ -6,7 +6,8 @@ import numpy as np
 
 from vilab.core.arrays import Vector
 from vilab.linalg import LowRank
-from vilab.newton.active_set import active_set, guess_sides
+from vilab.newton.active_set import active_set
+from vilab.newton.guess import scout, sides_at
 from vilab.newton.interior import interior_point
 from vilab.newton.residual import Gauge
 from vilab.newton.system import Point, System
@@ -22,11 +23,15 @@ def newton(system: System, start: Point, warm: bool = False) -> Generator[Point,
     box = system.constraints
     J = system.linearize(start.x, start.multipliers)
     units = measure(box, start.x, start.value, J)
-    if warm or not isinstance(J, LowRank):
-        yield from active_set(system, units, start, guess_sides(system, units, start, warm), 3)
-    if box.bounded and start.x is not box.center and (system.affine or isinstance(J, LowRank)):
+    coupled = isinstance(J, LowRank)
+    if warm or not coupled:
+        scouting = system.linear and not warm and len(start.x) > 10
+        near = scout(system, units, J, start) if scouting else start
+        patience = 4 if len(start.x) <= 5000 else 2
+        yield from active_set(system, units, near, sides_at(system, near), patience)
+    if box.bounded and start.x is not box.center and (system.affine or coupled):
         start = point_at(system, box.center)
-    yield from interior_point(system, units, start)
+    yield from interior_point(system, units, start, bold=coupled and box.bounded)
 
 
 def point_at(system: System, x: Vector) -> Point:

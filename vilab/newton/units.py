@@ -37,7 +37,7 @@ def measure(box: Constraints, x: Vector, value: Vector, J: Matrix) -> Units:
         stiffness = np.where(work > 1e-30 * typical, work, typical) / length**2
     else:
         length, stiffness = _equilibrate(box, x, value, J, sizes)
-    compliance = sizes.entrywise(np.square).matvec(1 / stiffness)
+    compliance = box.squares(x).matvec(1 / stiffness)
     compliance[~(compliance > 0)] = 1 / stiffness.max()
     reach = sizes.matvec(length)
     reach[~(reach > 0)] = length.max()

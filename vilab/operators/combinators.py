@@ -74,7 +74,7 @@ class Combinator(Operator):
     def subs(self, values: Mapping[Any, Any]) -> Operator:
         twin = copy.copy(self)
         twin.parts = tuple(part.subs(values) for part in self.parts)
-        for cached in "_constant", "is_affine":
+        for cached in "_constant", "_constant_frame", "is_affine":
             twin.__dict__.pop(cached, None)
         return twin
 

@@ -8,6 +8,7 @@ import numpy as np
 from vilab.core.arrays import Array, Indices, Vector, as_floats
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
+from vilab.linalg import Diagonal
 from vilab.sets import Set
 
 
@@ -94,7 +95,8 @@ class QuadraticCosts(ScenarioCosts):
         return gradient if self.slopes is None else gradient + 2 * s * weights.dot(self.slopes)
 
     def hessian(self, s: Vector, weights: Vector) -> Array:
-        return np.diag(np.zeros(self.dim) if self.slopes is None else 2 * weights.dot(self.slopes))
+        curvature = np.zeros(self.dim) if self.slopes is None else 2 * weights.dot(self.slopes)
+        return Diagonal(curvature).toarray()
 
     def subset(self, indices: Indices) -> "QuadraticCosts":
         parts = self.slopes, self.prices, self.constants

@@ -1,5 +1,6 @@
 """The lift that turns a maximum over scenarios into a smooth operator."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from vilab.linalg import (
     Diagonal,
     LowRank,
     Matrix,
+    Sparse,
     Stack,
     Zero,
-    add,
     as_matrix,
     block_diagonal,
     spectrum,
 )
+from vilab.linalg.composite import merge_ports
 from vilab.operators.base import Judge, Operator, by_rules
 from vilab.operators.combinators import Combinator, combined, modulus_of
 from vilab.operators.scenarios import ScenarioCosts
@@ -57,7 +59,8 @@ class WorstCase(Combinator):
         if self.aggregate.shape != (costs.dim, F.dim):
             sizes = f"{F.dim} variables to the {costs.dim} that the costs take"
             raise ModelError(f"the aggregate has shape {self.aggregate.shape}; it must map {sizes}")
-        self._skew = np.eye(2 * costs.dim, k=costs.dim) - np.eye(2 * costs.dim, k=-costs.dim)
+        if isinstance(self.aggregate, Stack):
+            self.aggregate = Sparse(self.aggregate.tosparse())
 
     def apply(self, z: Vector) -> Vector:
         F = self.parts[0]
@@ -72,11 +75,27 @@ class WorstCase(Combinator):
         F, costs = self.parts[0], self.costs
         x, y = z[: F.dim], z[F.dim :]
         s = self.aggregate.matvec(x)
-        ports = Stack([(0, self.aggregate), (F.dim, Dense(costs.gradients(s).T))], self.dim)
-        core = self._skew.copy()
-        core[: costs.dim, : costs.dim] = costs.hessian(s, y)
-        own = block_diagonal([as_matrix(F.jacobian(x)), Zero(costs.count)])
-        return add(own, LowRank(Zero(self.dim), ports, core))
+        frame, at = self._constant_frame if F.is_affine else self._frame(x)
+        core = frame.core.copy()
+        core[at, at] += costs.hessian(s, y)
+        ports = Stack([*frame.ports.parts, (F.dim, Dense(costs.gradients(s).T))], self.dim)
+        return LowRank(frame.local, ports, core)
+
+    def _frame(self, x: Vector) -> tuple[LowRank, slice]:
+        """The Jacobian less the scenarios' Hessian and their port, and where S is among the ports."""
+        own = block_diagonal([as_matrix(self.parts[0].jacobian(x)), Zero(self.costs.count)])
+        if not isinstance(own, LowRank):
+            own = LowRank(own, Stack([], self.dim), np.empty((0, 0)))
+        ports, places = merge_ports(own.ports, Stack([(0, self.aggregate)], self.dim).pieces)
+        rank, width, (at,) = ports.shape[0], self.costs.dim, places
+        core = np.zeros((rank + width, rank + width))
+        core[: len(own.core), : len(own.core)] = own.core
+        core[at, rank:], core[rank:, at] = np.eye(width), -np.eye(width)
+        return LowRank(own.local, ports, core), at
+
+    @cached_property
+    def _constant_frame(self) -> tuple[LowRank, slice]:
+        return self._frame(np.zeros(self.parts[0].dim))
 
     def regularity(self, X: Set | None = None, judge: Judge = by_rules) -> Verdict:
         """Whether F + Sᵀ∇g_m(S ·) is monotone on X for every m. If strictly, x is unique."""

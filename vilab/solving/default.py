@@ -1,15 +1,18 @@
 """The method that `solve` uses when none is given."""
 
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 
 from vilab.core.arrays import Vector, largest
+from vilab.core.errors import SolveError
 from vilab.core.status import Halt, Status
 from vilab.driver import VI, Step, algorithm
 from vilab.driver.system import system_of
 from vilab.linalg.effort import products_per_factorisation
+from vilab.newton.multipliers import recover
 from vilab.newton.rescue import rescue
 from vilab.newton.strategy import newton, point_at
 from vilab.newton.system import Point, System, is_finite
@@ -41,12 +44,22 @@ def default(
         return
     if effort >= WORTH_A_TRY and vi.X.projects_cheaply and multipliers is None:
         yield from _while_promising(_first_order(vi, start.x), 2 * effort)
-    for point in newton(system, start, warm):
+    for count, point in enumerate(newton(system, start, warm)):
+        if warm and not count and point.settled and multipliers is None:
+            point = _with_best_multipliers(system, start, point)
         yield Step(*point)
     for point in rescue(system, start):
         yield Step(*point)
     if vi.X.projects_cheaply:
         yield from islice(_first_order(vi, start.x), LAST_RESORT)
+
+
+def _with_best_multipliers(system: System, start: Point, point: Point) -> Point:
+    """If Newton's step did not move, the start may be a solution with rows that depend."""
+    if largest(point.x - start.x) <= 1e-9 * largest(start.x):
+        with suppress(SolveError):
+            return point._replace(multipliers=recover(system.constraints, *point[:2]))
+    return point
 
 
 def _first_order(vi: VI, x: Vector) -> Iterator[Step]:

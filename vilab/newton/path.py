@@ -1,0 +1,180 @@
+"""Steps along the central path, by Mehrotra's predictor and corrector (1992).
+
+Each finite limit has a gap g and a multiplier z, and the products g z are driven to zero together.
+Steps are written as relative changes, p = dg/g and q = dz/z.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vilab.core.arrays import Vector
+from vilab.linalg import Stack
+from vilab.newton.limits import Limits
+from vilab.newton.system import Point, System
+from vilab.newton.units import Units
+
+
+class Gait(NamedTuple):
+    """How boldly the path is followed.
+
+    Among thousands of limits, a few would hold back all the rest. So a step goes `stretch` times
+    as far as they allow, and they alone are stopped short, with the share `keep` of their gap left.
+    After a step at least as long as `coast`, the next one does without a predictor.
+    """
+
+    stretch: float
+    keep: float
+    coast: float
+
+
+STEADY = Gait(stretch=1.5, keep=0.1, coast=np.inf)
+BOLD = Gait(stretch=5.0, keep=0.25, coast=0.9)  # for when a solve costs as much as a factorisation
+
+
+class Iterate(NamedTuple):
+    """v = (x, the rows' slack values), the multipliers, and how far they are from the conditions.
+
+    `pull` is −push, `missed` is c(x) less the slack values, `error` is the size of both residuals,
+    `mu` is the mean of g z, and `alpha` is the length of the step that led here.
+    """
+
+    v: Vector
+    multipliers: Vector
+    gaps: Vector
+    z: Vector
+    value: Vector
+    A: Stack
+    pull: Vector
+    missed: Vector
+    error: float
+    mu: float
+    alpha: float
+
+
+class Direction(NamedTuple):
+    dv: Vector
+    dy: Vector
+    p: Vector
+    q: Vector
+
+
+class Path:
+    """The steps on one system, from a start `scale` times as far from its limits as usual."""
+
+    def __init__(
+        self, system: System, units: Units, start: Point, scale: float, gait: Gait
+    ) -> None:
+        self.system, self.units, self.gait, self.n = system, units, gait, len(start.x)
+        self.limits = limits = Limits(*system.constraints.limits)
+        self.base = units.floor(units.softness)
+        self.row_floor = self.base[self.n :].copy()
+        self.base[self.n :] = 1e-200
+        self.base[limits.fixed] = np.inf
+        self.weights = ~limits.fixed / units.stiffness
+        v, value, mu = _start(system, units, start, scale)
+        gaps = limits.gaps(v)
+        z = mu / gaps
+        self.first = self._at(v, -limits.added(np.zeros(len(v)), z)[self.n :], gaps, z, value, 0)
+        self.first_mu = self.first.mu or 1.0
+        self.first_error = self.first.error + (mu * limits.count) ** 0.5 or 1.0
+
+    def _at(
+        self, v: Vector, y: Vector, gaps: Vector, z: Vector, value: Vector, alpha: float
+    ) -> Iterate:
+        box, n = self.system.constraints, self.n
+        A, missed = box.gradients(v[:n]), box.values(v[:n]) - v[n:]
+        pull = self.system.push(value, A, y)
+        np.negative(pull, out=pull)
+        left = self.limits.added(pull, z)
+        left *= left
+        error = left.dot(self.weights) + (missed * missed).dot(self.units.stiffness[n:])
+        mu = gaps.dot(z) / max(len(z), 1)
+        return Iterate(v, y, gaps, z, value, A, pull, missed, error**0.5, mu, alpha)
+
+    def progress(self, now: Iterate) -> float:
+        """The share of the way that is left."""
+        return max(now.mu / self.first_mu, 1e-3 * now.error / self.first_error)
+
+    def direction(self, now: Iterate, careful: bool) -> Direction:
+        """Newton's direction to products of σμ. A careful one stays near the path."""
+        limits, n, gaps, z = self.limits, self.n, now.gaps, now.z
+        theta = limits.added(self.base, z / gaps)
+        delta = 1 / theta[n:]
+        J = self.system.linearize(now.v[:n], now.multipliers)
+        solve = self.units.kkt.factor(J, theta[:n], now.A, delta + self.row_floor)
+
+        def toward(rhs: Vector) -> tuple[Vector, Vector, Vector]:
+            dx, dy = solve(rhs[:n], delta * rhs[n:] - now.missed)
+            dv = np.concatenate([dx, delta * (rhs[n:] + dy)])
+            return dv, dy, limits.apply(np.divide, dv, gaps)
+
+        products = gaps * z
+        if careful or not limits.count or now.alpha >= self.gait.coast:
+            target = np.divide((0.3 if careful else 0.15) * now.mu, products, out=products)
+        else:
+            p = toward(now.pull)[2]
+            alpha = min(1, min(self.gait.stretch, 2) / max(1e-9, -p.min(), 1 + p.max()))
+            target = p + 1
+            target *= p  # −p q, since the predictor has p + q = −1
+            left = 1 - alpha - alpha**2 * products.dot(target) / (now.mu * limits.count)
+            target += np.divide(min(max(left, 0), 1) ** 3 * now.mu, products, out=products)
+        dv, dy, p = toward(limits.added(now.pull, target * z))
+        target -= p
+        target -= 1
+        return Direction(dv, dy, p, target)
+
+    def advance(self, now: Iterate, step: Direction, careful: bool) -> Iterate | None:
+        """The next iterate, or None if no step makes progress.
+
+        A step is cut back while the residuals fall behind μ, or F is not finite.
+        """
+        box, (dv, dy, p, q), keep = self.system.constraints, step, self.gait.keep
+        longest = 1 / max(1e-9, -p.min(initial=0), -q.min(initial=0))
+        safe = min(1.0, 0.995 * longest)
+        alpha = safe if careful or safe > 0.9 else min(1.0, self.gait.stretch * longest)
+        for _ in range(25):
+            move, z = alpha * dv, alpha * q
+            z += 1
+            if alpha > safe:
+                stopped = (p < (keep - 1) / alpha).nonzero()[0]
+                move[self.limits.owners[stopped]] = (keep - 1) * now.gaps[stopped]
+                np.maximum(z, keep, out=z)
+            z *= now.z
+            gaps = self.limits.apply(np.add, move, now.gaps)
+            v = np.add(now.v, move, out=move)
+            x = v[: self.n]
+            np.minimum(np.maximum(x, box.lower, out=x), box.upper, out=x)
+            new = self._at(v, now.multipliers + alpha * dy, gaps, z, self.system.F(x), alpha)
+            near = 2 * self.gait.stretch * self.first_error * (new.mu / self.first_mu + 1e-13)
+            exact = self.system.linear and alpha <= safe and new.error < np.inf
+            if exact or new.error <= max((1 - 0.01 * alpha) * now.error, near):
+                return new
+            alpha = safe if alpha > safe else alpha / 2
+        return None
+
+
+def _start(
+    system: System, units: Units, start: Point, scale: float
+) -> tuple[Vector, Vector, float]:
+    """A point well inside the limits, F there, and a first value for the products g z."""
+    box, n = system.constraints, len(start.x)
+    lower, upper = box.limits
+    length = scale * units.length
+    margin = np.minimum(length, (upper - lower) / 2)
+    x, value = start.x, start.value
+    if not (box.bounded and x is box.center):
+        room = margin[:n]
+        if not system.affine:  # far from the start, F might be wild
+            room = np.minimum(room, np.abs(x) / 10 + room / 100)
+        x = np.minimum(np.maximum(x, box.lower + room), box.upper - room)
+        value = system.F(x)
+    room = margin[n:] * (0.1 if box.bounded else 1)
+    rows = np.minimum(np.maximum(box.values(x), lower[n:] + room), upper[n:] - room)
+    v = np.concatenate([x, rows])
+    near = np.minimum(np.minimum(v - lower, upper - v), length)
+    work = np.abs(value) * near[:n]
+    mu = work.dot(work) / (work.sum() or 1)
+    if not box.bounded or not mu:
+        mu = max(mu, (units.stiffness * near).dot(near) / len(v))
+    return v, value, scale * mu
