@@ -61,7 +61,10 @@ class Game:
     ) -> None:
         self.model = costs if isinstance(costs, Costs) else Costs(costs, Layout(costs.dim, players))
         self.layout = self.model.layout
-        for name, given in ("feasible", feasible), ("shared", shared or feasible):
+        for name, given in (
+            ("feasible", feasible),
+            ("shared", feasible if shared is None else shared),
+        ):
             if not isinstance(given, Set):
                 raise ModelError(f"{name} is {given!r}; it must be a set, such as vl.Polyhedron")
             if given.dim != self.dim:

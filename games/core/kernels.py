@@ -14,11 +14,19 @@ def compile_arrays(
     expressions: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol]
 ) -> Callable[[Sequence[Any]], list[Any]]:
     """The function from an array for each symbol to a list of arrays or numbers."""
+    require_values(expressions, symbols)
     plain = {symbol: sympy.Symbol(f"v{i}") for i, symbol in enumerate(symbols)}
     digits = {n: sympy.Float(n, 17) for e in expressions for n in e.atoms(sympy.Float)}
     body = [e.xreplace(plain | digits) for e in expressions]
     printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "order": "none"})
     return sympy.lambdify([list(plain.values())], body, [{}], printer, docstring_limit=0)
+
+
+def require_values(expressions: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol]) -> None:
+    """Refuse to evaluate expressions in which a parameter was left open."""
+    if loose := set().union(*map(symbols_in, expressions)) - set(symbols):
+        names = ", ".join(sorted(map(str, loose)))
+        raise ModelError(f"no value for {names}; give one with game.with_parameters")
 
 
 def one_expression(value: Any, name: str) -> sympy.Expr:

@@ -86,5 +86,7 @@ class QuadraticGame(Game):
             forms.append(form.array if isinstance(form, Dense) else form.tosparse())
         linear = [as_vector(given, f"c[{i}]", layout.dim) for i, given in enumerate(c)]
         super().__init__(
-            _Forms(layout, forms, linear), feasible or Reals(layout.dim), shared=shared
+            _Forms(layout, forms, linear),
+            Reals(layout.dim) if feasible is None else feasible,
+            shared=shared,
         )

@@ -11,7 +11,7 @@ import sympy
 
 from games.assumptions import Study
 from games.core.costs import Costs
-from games.core.kernels import one_expression, parameter_symbols, require_known
+from games.core.kernels import one_expression, parameter_symbols, require_known, require_values
 from games.core.layout import Layout
 from games.core.signs import require_signs
 from games.core.slicing import put
@@ -76,7 +76,7 @@ class SymbolicCosts(Costs):
 
     def _moved(self, expressions: Any, owners: Any) -> tuple[list[sympy.Expr], list[sympy.Symbol]]:
         """Each expression with twins for its owner's variables; and the twins, then the rest."""
-        self.F(np.full(self.F.dim, np.nan))  # names any parameter that has no value
+        require_values(expressions, self.variables)
         twins = [{variable: sympy.Dummy() for variable in group} for group in self.groups]
         moved = [e.xreplace(twins[i]) for e, i in zip(expressions, owners, strict=True)]
         return moved, [twin for own in twins for twin in own.values()] + self.variables

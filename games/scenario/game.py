@@ -82,7 +82,7 @@ class ScenarioGame(WorstCaseGame):
         if not isinstance(game.model, SymbolicCosts):
             raise ModelError("the players' costs are callables, so uncertain_cost must be one too")
         g = one_expression(self.uncertain_cost, "uncertain_cost").xreplace(numbers(game.parameters))
-        known = {*game.model.variables, *self.uncertainty}
+        known = {*game.model.variables, *self.uncertainty, *game.parameters}
         require_known(g, known, "uncertain_cost", "list it in uncertainty or in parameters")
         return ExpressionCosts(g, game.model.variables, self.uncertainty)
 

@@ -70,6 +70,12 @@ class WorstCaseGame(Game):
             proof = (f"g is {'' if convex else 'not '}declared convex for every scenario",)
             convex = Verdict("proved" if convex else "unknown", proof=proof, declared=bool(convex))
         self._always_convex = convex
+        self._check_declaration(costs)
+
+    def _check_declaration(self, costs: ScenarioCosts) -> None:
+        declared = self._always_convex.declared and isinstance(costs, QuadraticCosts)
+        if declared and costs.convexity().status != "proved":
+            raise ModelError("g is declared convex, but one of its slopes is negative")
 
     @property
     def samples(self) -> int:
@@ -139,7 +145,11 @@ class WorstCaseGame(Game):
             return solution
         z = np.concatenate([x, weights])
         tested = solve(self.vi, x0=z, tol=tol, max_iter=0, strict=False)
-        return replace(tested, iterations=solution.iterations) if tested.converged else None
+        if not tested.converged:
+            return None
+        return replace(
+            solution, x=z, value=tested.value, residual=tested.residual, row_multipliers=None
+        )
 
     def _gradients(self, x: Vector) -> Array:
         return self.lift.costs.gradients(self.aggregate.matvec(x))
@@ -190,6 +200,7 @@ class WorstCaseGame(Game):
         return scenarios
 
     def _against(self, costs: ScenarioCosts) -> Self:
+        self._check_declaration(costs)
         twin = self._twin("convexity")
         twin.lift = WorstCase(self.F, costs, self.aggregate)
         return twin

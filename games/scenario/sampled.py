@@ -44,20 +44,24 @@ class ExpressionCosts(SampledCosts):
     def __init__(
         self, expression: Any, variables: Sequence[Any], uncertainty: Sequence[Any]
     ) -> None:
-        from games.core.kernels import compile_arrays
         from vilab.core.compile import derivative
 
         self.expression, self.variables, self.uncertainty = expression, variables, uncertainty
-        self.dim, symbols = len(variables), [*variables, *uncertainty]
+        self.dim = len(variables)
         first = [derivative(expression, variable) for variable in variables]
         pairs = [
             (i, j) for i, slope in enumerate(first) for j in _present(slope, variables[: i + 1])
         ]
         second = [derivative(first[i], variables[j]) for i, j in pairs]
         self._places = tuple(np.array(pairs, dtype=np.intp).reshape(-1, 2).T)
-        self._kernels = [compile_arrays(each, symbols) for each in ([expression], first, second)]
+        self._tables, self._kernels = ([expression], first, second), dict[int, Any]()
 
     def _evaluate(self, order: int, s: Vector, draws: Array) -> Array:
+        if order not in self._kernels:  # copies on other scenarios share the dictionary
+            from games.core.kernels import compile_arrays
+
+            symbols = [*self.variables, *self.uncertainty]
+            self._kernels[order] = compile_arrays(self._tables[order], symbols)
         rows = self._kernels[order]([*s, *draws])
         table = np.empty((len(rows), draws.shape[1]))
         for k, row in enumerate(rows):
@@ -97,11 +101,15 @@ def _present(expression: Any, variables: Sequence[Any]) -> list[int]:
 
 def linear_forms(expression: Any, variables: Sequence[Any]) -> int:
     """How many fixed linear forms of the variables are enough to write the expression."""
-    from sympy import Add, Matrix, Rational
+    from sympy import Add, Expr, Matrix, Rational
 
     known, forms = set(variables), set()
 
     def visit(part: Any) -> None:
+        if not isinstance(part, Expr):  # a condition, or a branch that holds one
+            for inner in part.args:
+                visit(inner)
+            return
         form = {}
         for term in Add.make_args(part):
             factor, rest = term.as_coeff_Mul()

@@ -38,6 +38,11 @@ def least_weights(X: Set, solution: Solution, S: Matrix, G: Array, scale: float)
     return weights
 
 
+def _near(accuracy: float) -> float:
+    """The share of its size by which x may be off, when the residual is within `accuracy`."""
+    return max(10 * accuracy, 1e-9)
+
+
 def _select(
     X: Set, x: Vector, force: Vector, S: Matrix, G: Array, start: Vector, accuracy: float
 ) -> Vector | None:
@@ -64,7 +69,7 @@ def _select(
         v = X.project(x - 1e3 * length / strength * moved) - x
         cut = -effects @ (basis @ S.matvec(v))
         bound = max(float(force @ v), 0.0) + cut @ start
-        if largest(v) <= 1e3 * accuracy * length or cut @ y <= bound + accuracy * largest(cut):
+        if largest(v) <= _near(accuracy) * length or cut @ y <= bound + accuracy * largest(cut):
             break
         cuts, bounds = (
             np.vstack([cuts, cut / largest(cut)]),
@@ -78,7 +83,7 @@ def _pinned(X: Set, x: Vector, S: Matrix, basis: Array, accuracy: float) -> Arra
     box, n = X.constraints, len(x)
     if box is None or not len(basis):
         return np.empty((len(basis), 0))
-    held = np.logical_or(*reached(box, x, 1e3 * accuracy))
+    held = np.logical_or(*reached(box, x, _near(accuracy)))
     A, ones = box.gradients(x), np.ones(n)
     compliance = box.magnitudes(x).matvec(ones) ** 2 + 1e-300
     theta, delta = np.where(held[:n], np.inf, 0), np.where(held[n:], 1e-15 * compliance, np.inf)

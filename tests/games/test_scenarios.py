@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from sympy import Symbol, symbols
+from sympy import Max, Piecewise, Symbol, symbols
 
 import games
 import vilab as vl
@@ -91,6 +91,40 @@ def test_premises_hold_for_every_scenario_and_not_just_these():
         game(theta).with_scenarios([-3]).solve()
 
 
+def test_piecewise_costs():
+    for g in (
+        Max(x + y - theta, 0) ** 2,
+        Piecewise(((x + y - theta) ** 2, x + y > theta), (0, True)),
+    ):
+        game = ScenarioGame([Player(v, (v - 2) ** 2) for v in (x, y)], g, theta, [1, 2, 6])
+        assert game.solve().x == pytest.approx([1, 1])
+        assert game.premises().aggregate == 1
+
+
+def test_an_open_parameter():
+    game = ScenarioGame(
+        [Player(x, x**2, SQUARE)], a * (x - theta) ** 2, theta, [1], parameters={a: None}
+    )
+    assert game.premises().monotone.condition is not None
+    with pytest.raises(vl.ModelError, match="no value for a"):
+        game.solve()
+    assert game.with_parameters({a: 1}).solve().x == pytest.approx([0.5])
+
+
+def test_a_game_that_is_not_monotone_is_solved_without_selection():
+    players = [Player(x, x**2 + 5 * x * y, SQUARE), Player(y, y**2 - y, SQUARE)]
+    game = ScenarioGame(players, theta * x, theta, [1, 2])
+    assert game.solve().x == pytest.approx([-1, 0.5])
+    assert game.premises().monotone.status == "refuted"
+
+
+@pytest.mark.parametrize("tol", [1e-4, 1e-8])
+def test_another_method(tol):
+    found = targets([1, 2, 6, 6]).solve(vl.algorithms.extragradient(), tol=tol)
+    assert found.x == pytest.approx([1.75, 1.75], abs=100 * tol)
+    assert found.weights == pytest.approx([0.15, 0, 0.425, 0.425], abs=100 * tol)
+
+
 def test_patrol_has_no_potential():
     rng = np.random.default_rng(0)
     posts, incidents = rng.normal(size=(4, 2)), 3 * rng.normal(size=(200, 2))
@@ -116,6 +150,12 @@ def test_many_scenarios():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
+        (
+            lambda: games.harker().with_worst_case(
+                vl.QuadraticCosts([[1, -1]], [[0, 0]]), convex=True
+            ),
+            "negative",
+        ),
         (lambda: targets([]), "no scenarios"),
         (lambda: targets([1, np.nan]), "scenario 1"),
         (lambda: targets([[1, 2]]), "a column for each of .theta."),
