@@ -66,6 +66,11 @@ def test_the_listed_solutions_pass(name):
         assert problem.error(found.x) < 1e-5
 
 
+def test_hyperplane_projection_gets_past_the_rounding_of_its_cut():
+    problem = vl.problems.load("dafermos")
+    assert problem.error(vl.solve(problem, A.hyperplane_projection(), tol=1e-12).x) < 1e-8
+
+
 def test_the_problems_are_the_published_ones(outside_data):
     published = json.loads(outside_data("classic/problems.json").read_text())
     ours = [vl.problems.load(name) for name in vl.problems.names()]

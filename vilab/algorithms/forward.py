@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from vilab.algorithms.steps import Pace, norm, positive
-from vilab.core.arrays import Vector
+from vilab.core.arrays import EPS, Vector
 from vilab.core.status import Halt, Status
 from vilab.driver import Step, View, algorithm
 from vilab.newton.system import is_finite
@@ -69,12 +69,16 @@ def forward_backward_forward(vi: View, x: Vector, *, step: Any = None) -> Iterat
 def hyperplane_projection(vi: View, x: Vector, *, step: Any = None) -> Iterator[Step]:
     """Project onto the part of X behind a hyperplane that cuts x off from every solution.
 
-    This is the method of Solodov and Svaiter (1999). F need only be continuous.
+    This is the method of Solodov and Svaiter (1999). F need only be continuous. Where a
+    constraint is pressed, rounding hides the cut within about 1e-6 of the solution, and
+    extragradient steps take over.
     """
     pace, value = Pace(vi, x, "adaptive" if step is None else positive(step, "step"), 0.9), vi.F(x)
     while True:
         step = pace.step
         move = x - vi.project(x - step * value)
+        if move @ move < 1e3 * EPS * step * norm(value) * norm(x):
+            yield from extragradient(step="adaptive")(vi, x)
         for halvings in range(60):
             back = 0.5**halvings * move
             normal = vi.F(x - back)

@@ -57,11 +57,10 @@ def select(
 
 
 class _Limit(NamedTuple):
-    """A guess z at the path's end, with multipliers, from the `last` point at some `level`."""
+    """A guess z at the path's end, with multipliers, from the `last` point."""
 
     z: Vector
     error: float
-    level: int
     last: Vector
     length: Vector
 
@@ -112,7 +111,7 @@ class _Path:
                     return result
             elif best is None or limit.error < best.error:
                 best = limit
-            elif best.error <= FAIR * self.goal and limit.level > best.level:
+            elif best.error <= FAIR * self.goal:
                 if result := self._confirmed(best):
                     return result
                 best = None
@@ -125,10 +124,11 @@ class _Path:
         )
 
     def _limits(self) -> Iterator[_Limit]:
+        """Extrapolations, which are cheap; then, if none will do, the ends found face by face."""
         point = Step(self.found.x, None, self.found.row_multipliers)
         size, extent = abs(self.selector.center), self.ruler.most(self.problem.X.bounds().extent)
         points: list[Vector] = []
-        earlier = None
+        visited = []
         for level in range(LEVELS):
             F = self.selector.added(self.problem.F, self.weights / self.ratio**level)
             self.sharpness = max(1e-13, self.first_tol / self.ratio**level)
@@ -141,13 +141,15 @@ class _Path:
             z, error, root = extrapolate(points, self.ratio, length)
             # Deeper down, rounding freezes the path, unless F fades together with the weight.
             if level > self.depth and (root == 1 or self.problem.F.is_affine):
-                return
-            yield _Limit(z, error, level, last, length)
-            if 3 <= level <= self.depth and self.problem.prox is None:
-                before, earlier = earlier, self._unbiased(F, point, length)
-                if before is not None and earlier is not None:
-                    error = largest((earlier.x - before.x) / length)
-                    yield _Limit(_joined(before), 2 * error, level, last, length)
+                break
+            yield _Limit(z, error, last, length)
+            visited.append((F, point, length))
+        earlier = None
+        for F, point, length in visited[2 : self.depth + 1] if self.problem.prox is None else ():
+            before, earlier = earlier, self._unbiased(F, point, length)
+            if before is not None and earlier is not None:
+                error = largest((earlier.x - before.x) / length)
+                yield _Limit(_joined(before), 2 * error, _joined(point), length)
 
     def _unbiased(self, F: Operator, point: Step, length: Vector) -> Step | None:
         """The end of the path, if it stays on the face that it is on at this point of it.
@@ -177,7 +179,7 @@ class _Path:
         plain solve would not.
         """
         problem, n, box = self.problem, self.problem.dim, self.problem.X.bounds()
-        limit, _, _, last, length = guess
+        limit, _, last, length = guess
         x = snapped(limit[:n], last[:n], [np.zeros(n), box.lower, box.upper], self.goal * length)
         rows = None
         if factorable(problem) and len(limit) == len(box.limits[0]):
