@@ -11,10 +11,10 @@ import sympy
 
 from games.assumptions import Study
 from games.core.costs import Costs
-from games.core.kernels import one_expression, parameter_symbols, require_known, require_values
 from games.core.layout import Layout
 from games.core.signs import require_signs
 from games.core.slicing import put
+from games.core.symbols import one_expression, parameter_symbols, require_known, require_values
 from games.nash.game import Player
 from vilab.core.arrays import Vector, as_number
 from vilab.core.compile import as_symbols, compile_jacobian, compile_vector, derivative, symbols_in

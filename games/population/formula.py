@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import sympy
 
-from games.core.kernels import compile_arrays, one_expression, parameter_symbols, require_known
+from games.core.symbols import one_expression, parameter_symbols, require_known
 from vilab.core.arrays import Array
-from vilab.core.compile import as_symbols, derivative
+from vilab.core.compile import as_symbols, compile_arrays, derivative
 from vilab.core.errors import ModelError
 
 

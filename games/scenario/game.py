@@ -76,7 +76,7 @@ class ScenarioGame(WorstCaseGame):
             }
             g = partial(self.uncertain_cost, **keywords)
             return FunctionCosts(g, game.feasible.bounds(), generic_point(game.X))
-        from games.core.kernels import one_expression, require_known
+        from games.core.symbols import one_expression, require_known
         from games.nash.symbolic import SymbolicCosts, numbers
 
         if not isinstance(game.model, SymbolicCosts):

@@ -24,6 +24,7 @@ from vilab.sets import Product, Simplex
 from vilab.solving import solve
 
 TIE = 1e-8  # costs this close, as a share of the terms in g, count as tied
+_FINDINGS = "x", "value", "residual", "row_multipliers"
 
 
 class WorstCaseGame(Game):
@@ -144,12 +145,13 @@ class WorstCaseGame(Game):
         if weights is None:
             return solution
         z = np.concatenate([x, weights])
-        tested = solve(self.vi, x0=z, tol=tol, max_iter=0, strict=False)
-        if not tested.converged:
-            return None
-        return replace(
-            solution, x=z, value=tested.value, residual=tested.residual, row_multipliers=None
-        )
+        # The old multipliers still fit if the force on x is the same, as it is among copies.
+        for start in replace(solution, x=z), z:
+            tested = solve(self.vi, x0=start, tol=tol, max_iter=0, strict=False)
+            if tested.converged:
+                found = {name: getattr(tested, name) for name in _FINDINGS}
+                return replace(solution, **found)
+        return None
 
     def _gradients(self, x: Vector) -> Array:
         return self.lift.costs.gradients(self.aggregate.matvec(x))

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,12 @@ from games.nash.slopes import slopes
 from vilab.core.arrays import Array, Indices, Vector
 from vilab.core.differences import differences
 from vilab.core.errors import ModelError
+from vilab.core.verdict import Verdict
 from vilab.newton.constraints import Constraints
 from vilab.operators import ScenarioCosts
+from vilab.sets import Box, Product, Reals, Set
+
+WORK = 100_000  # of the verifier, for a question that a solve may ask
 
 
 class SampledCosts(ScenarioCosts):
@@ -44,29 +49,46 @@ class ExpressionCosts(SampledCosts):
     def __init__(
         self, expression: Any, variables: Sequence[Any], uncertainty: Sequence[Any]
     ) -> None:
-        from vilab.core.compile import derivative
-
         self.expression, self.variables, self.uncertainty = expression, variables, uncertainty
         self.dim = len(variables)
-        first = [derivative(expression, variable) for variable in variables]
-        pairs = [
-            (i, j) for i, slope in enumerate(first) for j in _present(slope, variables[: i + 1])
-        ]
-        second = [derivative(first[i], variables[j]) for i, j in pairs]
-        self._places = tuple(np.array(pairs, dtype=np.intp).reshape(-1, 2).T)
-        self._tables, self._kernels = ([expression], first, second), dict[int, Any]()
+        self._shared: dict[Any, Any] = {}  # with the copies on other scenarios
 
-    def _evaluate(self, order: int, s: Vector, draws: Array) -> Array:
-        if order not in self._kernels:  # copies on other scenarios share the dictionary
-            from games.core.kernels import compile_arrays
+    def _table(self, order: int) -> list[Any]:
+        """g, its gradient, or the entries of its Hessian at `_shared["places"]`."""
+        from vilab.core.compile import derivative
+
+        if order == 0:
+            return [self.expression]
+        if "first" not in self._shared:
+            self._shared["first"] = [derivative(self.expression, v) for v in self.variables]
+        first, slope = self._shared["first"], cache(derivative)
+        if order == 1:
+            return first
+        pairs = [(i, j) for i, e in enumerate(first) for j in _present(e, self.variables[: i + 1])]
+        self._shared["places"] = tuple(np.array(pairs, dtype=np.intp).reshape(-1, 2).T)
+        return [slope(first[i], self.variables[j]) for i, j in pairs]
+
+    def _evaluate(
+        self, order: int, s: Vector, draws: Array, weights: Vector | None = None
+    ) -> Array:
+        """A row for each entry of a table, or its weighted sum. Equal entries are computed once."""
+        if order not in self._shared:
+            from games.core.symbols import require_values
+            from vilab.core.compile import compile_arrays
 
             symbols = [*self.variables, *self.uncertainty]
-            self._kernels[order] = compile_arrays(self._tables[order], symbols)
-        rows = self._kernels[order]([*s, *draws])
+            require_values([self.expression], symbols)
+            distinct: dict[Any, int] = {}
+            index = [distinct.setdefault(entry, len(distinct)) for entry in self._table(order)]
+            self._shared[order] = compile_arrays(list(distinct), symbols), index
+        kernel, index = self._shared[order]
+        rows = kernel([*s, *draws])
         table = np.empty((len(rows), draws.shape[1]))
         for k, row in enumerate(rows):
             table[k] = row
-        return table
+        if weights is not None:
+            table = table.dot(weights)
+        return table if len(table) == len(index) else table[index]
 
     def values(self, s: Vector) -> Vector:
         return self._evaluate(0, s, self.draws)[0]
@@ -76,13 +98,28 @@ class ExpressionCosts(SampledCosts):
 
     def gradient(self, s: Vector, weights: Vector) -> Vector:
         draws, weights = self._weighted(weights)
-        return self._evaluate(1, s, draws).dot(weights)
+        return self._evaluate(1, s, draws, weights)
 
     def hessian(self, s: Vector, weights: Vector) -> Array:
-        draws, weights = self._weighted(weights)
-        hessian = np.zeros((self.dim, self.dim))
-        hessian[self._places] = hessian.T[self._places] = self._evaluate(2, s, draws).dot(weights)
+        entries = self._evaluate(2, s, *self._weighted(weights))
+        hessian, places = np.zeros((self.dim, self.dim)), self._shared["places"]
+        hessian[places] = hessian.T[places] = entries
         return hessian
+
+    def convexity(self, X: Set | None = None) -> Verdict:
+        """Asked once for all x and θ, and failing that on X and the box around the scenarios."""
+        from vilab.verify import check_convex
+
+        symbols, own = [*self.variables, *self.uncertainty], self.variables
+        if "convex" not in self._shared:
+            self._shared["convex"] = check_convex(self.expression, symbols, own=own, work=WORK)
+        found = self._shared["convex"]
+        if found.status != "proved":
+            around = Box(self.draws.min(axis=1), self.draws.max(axis=1))
+            region = Product(Reals(self.dim) if X is None else X, around)
+            found = check_convex(self.expression, symbols, region, own=own, work=WORK)
+        # The box holds more than the scenarios, so it refutes nothing.
+        return found if found.status == "proved" else Verdict("unknown", found.modulus, found.proof)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

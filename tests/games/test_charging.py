@@ -62,6 +62,17 @@ def test_copies_share_their_weight():
     assert often.weights == pytest.approx(np.tile(once.weights, 100) / 100, abs=1e-10)
 
 
+@pytest.mark.parametrize("blur", [0, 1e-12, 1e-9, 1e-6])
+def test_near_copies_under_a_line_limit(blur):
+    for seed in range(8):
+        arrays, rng = charging_arrays("line limit", seed), np.random.default_rng(seed)
+        again = rng.integers(0, 2, 40)
+        arrays["slopes"] = arrays["slopes"][again]
+        arrays["prices"] = arrays["prices"][again] * rng.normal(1, blur, arrays["slopes"].shape)
+        found = games.ev_charging(**arrays).solve()
+        assert violation(arrays, found.strategies, found.weights, found.prices) <= 1e-8, seed
+
+
 def test_zero_base_slope_selects_the_least_norm():
     game = games.ev_charging(0, 0, 1, [[0, 0]], 5, [2, 4])
     assert not game.is_unique

@@ -85,6 +85,8 @@ def test_premises_hold_for_every_scenario_and_not_just_these():
     assert game(theta).solve().is_nash
     assert game(theta).premises().monotone.status != "proved"
     assert game(Symbol("theta", positive=True)).premises().regular
+    lifted = game(theta).vi
+    assert vl.check_monotone(lifted.F, lifted.X).status == "proved"
     premises = targets([1]).premises()
     assert premises.convex_potential and premises.aggregate == 1
     with pytest.raises(vl.ModelError, match="not convex"):

@@ -1,25 +1,12 @@
-"""SymPy expressions evaluated over arrays of players or scenarios. This module imports SymPy."""
+"""Checks on the SymPy costs and parameters that users pass. This module imports SymPy."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sympy
-from sympy.printing.numpy import SciPyPrinter
 
 from vilab.core.compile import as_expressions, as_symbols, symbols_in
 from vilab.core.errors import ModelError
-
-
-def compile_arrays(
-    expressions: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol]
-) -> Callable[[Sequence[Any]], list[Any]]:
-    """The function from an array for each symbol to a list of arrays or numbers."""
-    require_values(expressions, symbols)
-    plain = {symbol: sympy.Symbol(f"v{i}") for i, symbol in enumerate(symbols)}
-    digits = {n: sympy.Float(n, 17) for e in expressions for n in e.atoms(sympy.Float)}
-    body = [e.xreplace(plain | digits) for e in expressions]
-    printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "order": "none"})
-    return sympy.lambdify([list(plain.values())], body, [{}], printer, docstring_limit=0)
 
 
 def require_values(expressions: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol]) -> None:
