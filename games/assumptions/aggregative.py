@@ -95,7 +95,7 @@ class Crowd(Map):
 
         e·De + e·(D + Dᵀ + K)m + m·(D + K)m.
 
-    As the e_i sum to zero, the middle matrix may lose any function of z, such as its value at x = z.
+    As the e_i sum to zero, the middle matrix may lose any function of z: its value at x = z.
     """
 
     def __init__(self, reader: Reader, phi: dict[int, Poly]) -> None:

@@ -130,8 +130,8 @@ def _of_operators(game: Any) -> Facts:
         return Facts(convex, (smooth, smooth), own, None, own, own, potential, regular)
     premises = game.premises()
     convex = convex if convex.status == "refuted" else premises.players_convex
-    drawn = _on_the_draws(lift, X)
     g = game._always_convex
+    drawn = own if own.strict and g.status == "proved" else _on_the_draws(lift, X)
     if g.status == "proved":
         g = replace(g, modulus=0.0)
     elif (seen := modulus_of(lift.costs.convexity())) is not None:

@@ -45,6 +45,8 @@ def condition(F: Map, form: Form) -> tuple[Any, bool] | None:
     relations = []
     for poly in deriver.tidied(needs.polys):
         above = Poly({m: c for m, c in poly.terms.items() if c > 0})
+        if above == poly and not poly.is_number:
+            above -= Poly.number(poly.constant)
         left, right = F.field.expression(above), F.field.expression(above - poly)
         relations.append(right <= left if left.is_number else left >= right)
     for u, need in F.definedness.assumed:
@@ -62,14 +64,14 @@ class Deriver:
         return min(self.field.supports[g], default=self.domain.dim) < self.domain.dim
 
     def has_true_hull(self) -> bool:
-        """Whether the set is known to have room in every direction of what is taken for its hull."""
+        """Whether the set surely has room in every direction of what is taken for its hull."""
         domain, point = self.domain, self.field.sampler.inner
         if domain.opaque or point is None or any(domain.least(-r) < 0 for r in tight_rows(domain)):
             return False
         return all(self.field.at(point).enclose(curve).low > 0 for curve in domain.curves)
 
     def each(self, forms: Iterable[Form], exact: bool = True) -> Needs | None:
-        polys = []
+        polys: list[Poly] = []
         for form in forms:
             if (needs := self.of(form)) is None:
                 return None
@@ -83,7 +85,7 @@ class Deriver:
             return self.each(blocks)
         if not any(map(self.varies, form.monomials.generators)):
             minors = principal_minors(form) if len(form.rows) <= 2 else self.eigenvalues(form)
-            polys = attempt(0.3, list, minors) if len(form.rows) <= MOST_ROWS else None
+            polys = attempt(0.3, list[Poly], minors) if len(form.rows) <= MOST_ROWS else None
             return self.by_dominance(form) if polys is None else Needs(polys, True)
         found = None
         for way in self.divided, self.by_corners, self.by_squares, self.opened, self.by_monomials:
@@ -103,7 +105,7 @@ class Deriver:
         return self.each(map(Form.of, margins), exact=False)
 
     def eigenvalues(self, form: Form) -> Iterator[Poly]:
-        """A factor of det(t + S) has only real roots; none is positive iff no coefficient is < 0."""
+        """The coefficients of each factor of det(t + S). None is < 0 iff no root is > 0."""
         form, _ = multiplied_out(form, self.region) or (form, ())
         rows, t = form.rows, -1
         power = {(i, j): UNITY if i == j else NIL for i in rows for j in rows}

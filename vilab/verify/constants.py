@@ -144,8 +144,8 @@ def _square(changes: Changes) -> Interval:
 def _settled(F: Map, form: Form, claim: Claim, formula: str, constant: fmpq) -> Finding:
     found, _ = settle(F, form, claim)
     if isinstance(found, list):
-        proof = (f"the bordered Jacobian that stands for {formula} is positive semidefinite:",)
-        proof += (*(f"  {line}" for line in found), *F.notes)
+        head = f"the bordered Jacobian that stands for {formula} is positive semidefinite:"
+        proof = (head, *(f"  {line}" for line in found), *F.notes)
         return Finding("proved", proof=proof, constant=float(constant))
     finding = unproved(F, found if isinstance(found, Witness) else None, formula, claim)
     parametric = F.field.domain.parameters and not F.faults

@@ -51,7 +51,7 @@ def settle(F: Map, form: Form, claim: Claim = inner) -> tuple[Proof | Witness | 
     F.hints.clear()
     if proof := prove(THOROUGH, 0.7):
         return proof, THOROUGH
-    return search and attempt(0.7, search.follow_hints), THOROUGH
+    return attempt(0.7, search.follow_hints) if search else None, THOROUGH
 
 
 def _within_rounding(F: Map, form: Form) -> bool:
@@ -135,7 +135,9 @@ def unproved(F: Map, witness: Witness | None, formula: str, claim: Claim = inner
     if field.size == dim:
         return Finding("refuted", proof=(sentence,), witness=witness.points(dim))
     values = dict(zip(field.symbols[dim:], map(symbolic, witness.u[dim:]), strict=True))
-    proof = (f"with {', '.join(f'{p} = {v}' for p, v in values.items())}, {sentence}",)
+    proof: tuple[str, ...] = (
+        f"with {', '.join(f'{p} = {v}' for p, v in values.items())}, {sentence}",
+    )
     if claim is inner and attempt(0.2, _fails_always, F, witness):
         proof += ("these points break it for all values of the parameters",)
         return Finding("refuted", proof=proof, witness=witness.points(dim), counterexample=values)

@@ -125,8 +125,8 @@ class Definedness:
             return 1 if values.low > 0 else -1, False
         for sign in 1, -1:
             signed = u.times(fmpq(sign))
-            if (found := self._positive(signed, values.times(fmpq(sign)))) is not None:
-                return sign, found
+            if (on_face := self._positive(signed, values.times(fmpq(sign)))) is not None:
+                return sign, on_face
         content, factors = u.factors()
         if sum(k for _, k in factors) > 1:
             signs = [(found[0] ** k, found[1]) for f, k in factors if (found := self._sign(f))]

@@ -15,6 +15,8 @@ from vilab.verify.finding import Finding, Unreadable, answer
 if TYPE_CHECKING:
     from vilab.verify.deciding import Depth
 
+HUGE = 100_000  # variables: carrying the set through the algebra then costs more than the rules
+
 
 def check_monotone(F: Operator, X: Set | None = None, *, work: float = WORK) -> Finding:
     """Prove or refute that (F(u) − F(v))·(u − v) ≥ 0 for all u and v in X.
@@ -70,6 +72,10 @@ class Examination:
 
     def run(self, enough: Callable[[Verdict], bool]) -> Finding:
         """Examine the operator until the verdict is good `enough`, or nothing is left to try."""
+        if self.X is not None and self.F.dim > HUGE:
+            anywhere = self.F.monotonicity()
+            if anywhere.status == "proved" and anywhere.strict and enough(anywhere):
+                return Finding.of(anywhere)
         with allowance(self.work):
             ruled = self.F.monotonicity(self.X, self.judge)
             # A declaration stands unless the whole operator can be seen to break it.

@@ -92,15 +92,14 @@ class Probe:
         step = self.shape.step(dict(zip(self.shape.free, moves, strict=True)))
         start = np.array(u, dtype=float)
         for halvings in 0, 2, 4, 7, 10, 14:
-            ends = [
-                [c + step.get(j, ZERO) * share / 16 / 2**halvings for j, c in enumerate(u)]
-                for share in (16, 15, 13)
-            ]
-            if not self.field.domain.contains(ends[0]):
+            end = [c + step.get(j, ZERO) / 2**halvings for j, c in enumerate(u)]
+            if not self.field.domain.contains(end):
                 continue
-            # Rounding noise in the operator would not break the inequality for all three.
-            pairs = [(start, np.array(end, dtype=float)) for end in ends]
-            if all(gaps := [self._gap(*pair) for pair in pairs]):
+            # Rounding noise in the operator would not give the same gap at several nearby pairs.
+            move = np.array(end, dtype=float) - start
+            pairs = [(start + k / 731 * move, start + (1 - k / 577) * move) for k in range(5)]
+            gaps = [self._gap(*pair) or 0.0 for pair in pairs]
+            if max(gaps) < 0.8 * min(gaps):
                 reason = (
                     f"at the witness, the operator's own values give (F(u) − F(v))·(u − v) = "
                     f"{gaps[0]:.6g}, summed in rationals and far beyond rounding"

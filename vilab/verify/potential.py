@@ -130,7 +130,7 @@ def _closed_form(F: Map) -> Poly | None:
     guesses = list(dict.fromkeys(guess for i, m, _ in terms for guess in _guesses(F, i, m)))
     total = Poly.sum(guess * Poly.of(-1 - k) for k, guess in enumerate(guesses))
     slopes = [field.gradient(guess) for guess in guesses]
-    equations = []
+    equations: list[Poly] = []
     for i in F.moving:
         fitted = Poly.sum(s[i] * Poly.of(-1 - k) for k, s in enumerate(slopes) if i in s)
         rows: dict[Monomial, dict[Monomial, Any]] = {}
@@ -177,7 +177,7 @@ def _line_integral(F: Map) -> Any:
     spend(100 * sum(len(value.terms) for value in F.values.values()))
     parts = (field.expression(F.values[j]).xreplace(path) * move for j, move in moves.items())
     integrand = sympy.Add(*parts)
-    if len(F.moving) <= 12 and all(f.degree in (0, 1, 2, 3) for f in F.values.values()):
-        if not field.beneath([*F.values.values()]):
-            return sympy.Poly(integrand, t).integrate().eval(1).expand()
+    plain = all(f.degree in (0, 1, 2, 3) for f in F.values.values())
+    if plain and len(F.moving) <= 12 and not field.beneath([*F.values.values()]):
+        return sympy.Poly(integrand, t).integrate().eval(1).expand()
     return sympy.Integral(integrand, (t, 0, 1))

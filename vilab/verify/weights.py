@@ -138,5 +138,6 @@ def _by_cutting_planes(F: Map, owners: list[int], count: int) -> Vector | None:
         step = linprog([0] * count + [-1], cuts, [0] * len(cuts), [[1] * count + [0]], [1], bounds)
         if not step.success or step.x[-1] < max(-1e-7, best[0] * 1.2):
             break
-        weights = step.x[:-1]
-    return best[1] / sizes / (best[1] / sizes).min()
+        weights = np.maximum(step.x[:-1], 1e-7)
+    found = best[1] / sizes / (best[1] / sizes).min()
+    return found if np.isfinite(found).all() else None

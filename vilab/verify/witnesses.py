@@ -88,9 +88,8 @@ class Search:
         broken = self.F.faults or self.F.jumps.upward
         return self._by_values(points, marks if marks is not None else points) if broken else None
 
-    def near(self, points: Array, accept: Callable[[Point, Point], bool]) -> Witness | None:
-        """Look from some points, for a pair that also passes a test."""
-        self.accept = accept
+    def near(self, points: Array) -> Witness | None:
+        """Look from these very points."""
         pairs = ((point, block) for point in points for block in self.blocks)
         return next(filter(None, (self._from(*pair) for pair in pairs)), None)
 
@@ -209,7 +208,7 @@ class Search:
                 grid = np.linspace(a, b, 33)
                 k = max(1, int((field.floats([u], grid)[0] <= 0).argmax()))
                 a, b = grid[k - 1], grid[k]
-            found.append(b)
+            found += [b, b.round(9)]  # the place itself, if it is a short decimal
         return np.array(found)
 
     def _by_values(self, points: Array, marks: Array) -> Witness | None:

@@ -19,6 +19,8 @@ class OutOfWork(Exception):
 
 
 class _Limit:
+    left: float
+
     def __init__(self, units: float) -> None:
         self.outer = _account.get()
         self.granted = self.left = units if self.outer is None else min(units, self.outer.left)
@@ -58,7 +60,7 @@ def allowance(units: float) -> Iterator[None]:
         yield
 
 
-def attempt(share: float, job: Callable[..., T], *arguments: object) -> T | None:
+def attempt(share: float, job: Callable[..., T | None], *arguments: object) -> T | None:
     """Run a job on a share of the remaining work. None if that, or a float, is not enough."""
     try:
         with _Limit(share * remaining()):

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import sympy
 from flint import fmpq
 
-from vilab.core.arrays import Vector
+from vilab.core.arrays import Array, Vector
 from vilab.linalg import Matrix
 from vilab.newton.constraints import Rows
 from vilab.sets import Ball, Ellipsoid, Set, Sublevel
@@ -53,6 +53,7 @@ class Domain:
         self.equations: list[Poly] = []
         self.echoes: list[Poly] = []
         self.opaque: list[Callable[[Vector], bool]] = []
+        self.anchors: Array | None = None  # see `sampling.anchors`
         if X is None:
             return
         known = X.bounds()

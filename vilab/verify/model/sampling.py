@@ -1,6 +1,7 @@
 """Points of a domain: seeded floats to search with, and exact ones to check with."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,9 @@ PROJECTIONS = 10
 def evaluate(poly: Poly, values: dict[int, Array] | Array) -> Array:
     """A polynomial in floats, given each generator's values."""
     spend(2 * len(poly.terms))
-    total = np.float64(0)
+    total: Any = np.float64(0)
     for m, c in poly.terms.items():
-        term = np.float64(approximate(c))
+        term: Any = np.float64(approximate(c))
         for g, e in m:
             term = term * (values[g] if e == 1 else values[g] ** float(e))
         total = total + term
@@ -34,8 +35,8 @@ def limits(domain: Domain) -> tuple[Vector, Vector]:
 
 def anchors(domain: Domain) -> Array:
     """A point well inside, and then any points on the boundary that it is the mean of."""
-    if (known := vars(domain).get("anchors")) is not None:
-        return known
+    if domain.anchors is not None:
+        return domain.anchors
     lower, upper = limits(domain)
     inward = np.where(lower > -np.inf, lower + np.maximum(1, abs(lower)), 0.0)
     inward = np.where(upper < np.inf, upper - np.maximum(1, abs(upper)), inward)
@@ -55,7 +56,7 @@ def anchors(domain: Domain) -> Array:
         except SolveError:
             x[1:] = x[0]
         x[0] = x.mean(axis=0)
-    vars(domain)["anchors"] = points
+    domain.anchors = points
     return points
 
 
@@ -135,20 +136,20 @@ class Sampler:
         return toward + good[:, None] * (points - toward)
 
     @cached_property
-    def _rows(self) -> tuple[Array, Vector]:
+    def _rows(self) -> tuple[Any, Vector]:
         return polyhedra.as_arrays(self.domain.rows, {j: j for j in range(len(self.center))})
 
     def _inside(self, points: Array) -> Mask:
         matrix, constants = self._rows
         spend(30 + (points.size + matrix.nnz * len(points)) / 300)
         noise = 1e-12 * (abs(matrix) @ abs(points.T))
-        inside = (matrix @ points.T + constants[:, None] >= -noise).all(axis=0)
+        inside: Any = (matrix @ points.T + constants[:, None] >= -noise).all(axis=0)
         margin = 1e-12 * self.scale
         inside &= ((self.lower - margin <= points) & (points <= self.upper + margin)).all(axis=1)
         for curve in self.domain.curves:
             inside &= evaluate(curve, points.T) >= 0
         for test in self.domain.opaque:
-            spend(10 * len(points))
+            spend(30 * len(points))
             inside &= [test(point[: self.domain.dim]) for point in points]
         return inside
 

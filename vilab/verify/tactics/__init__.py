@@ -23,7 +23,7 @@ THOROUGH = Strategy(
     "sums of squares, and interval branch and bound",
     48,
     (QUICK,),
-    *(branch(0.04), SQUARES, groups, dominance, branch(1)),
+    *(branch(0.04), SQUARES, vertices, groups, dominance, branch(1)),
 )
 
 __all__ = ["QUICK", "THOROUGH", "Form", "Goal", "Proof", "Strategy"]

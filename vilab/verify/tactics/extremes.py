@@ -118,7 +118,7 @@ def shifted(goal: Goal) -> Proof | None:
     if not images:
         return None
     form = attempt(0.02, goal.form.map, lambda entry: entry.substituted(images))
-    return form and ranges(Goal(form, goal.region.narrowed(limits), goal.strategy))
+    return ranges(Goal(form, goal.region.narrowed(limits), goal.strategy)) if form else None
 
 
 def corners(goal: Goal, variables: Iterable[int]) -> list[polyhedra.Ray]:

@@ -73,7 +73,7 @@ def groups(goal: Goal) -> Proof | None:
 
 def multiplied_out(form: Form, region: Region) -> tuple[Form, Monomial] | None:
     """The matrix without denominators or whole powers of named sums, and what multiplied it."""
-    field, start, multiplier = region.field, form, []
+    field, start, multiplier = region.field, form, list[tuple[int, Exponent]]()
 
     def opened(g: int, e: Exponent) -> Poly | None:
         kind = field.kind(g)
