@@ -55,19 +55,37 @@ def symbols_in(expression: sympy.Expr) -> set[sympy.Symbol]:
 
 def derivative(expression: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:
     """The derivative for real symbols. At a kink it is a value between the two slopes."""
+    # The three plainest rules are several times faster by hand than through `diff`.
+    if expression == variable or not expression.has(variable):
+        return sympy.Integer(expression == variable)
+    args = expression.args
     if expression.is_Add:
-        terms = [term for term in expression.args if variable in term.free_symbols]
-        return sympy.Add(*(derivative(term, variable) for term in terms))
+        return sympy.Add(*(derivative(term, variable) for term in args))
     if expression.is_Mul:
-        constant, rest = expression.as_independent(variable, as_Add=False)
-        if rest == variable:
-            return constant
+        varying = [k for k, factor in enumerate(args) if factor.has(variable)]
+        terms = ((*args[:k], derivative(args[k], variable), *args[k + 1 :]) for k in varying)
+        return sympy.Add(*(sympy.Mul(*factors) for factors in terms))
+    if expression.is_Pow and not args[1].has(variable):
+        return sympy.Mul(args[1], args[0] ** (args[1] - 1), derivative(args[0], variable))
     if not expression.has(sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min):
         return expression.diff(variable)
     real = {s: sympy.Dummy(real=True) for s in symbols_in(expression) | {variable}}
     slope = expression.xreplace(real).diff(real[variable])
     slope = slope.replace(sympy.DiracDelta, lambda *_: sympy.S.Zero)
     return slope.xreplace({dummy: symbol for symbol, dummy in real.items()})
+
+
+def compile_arrays(
+    expressions: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol]
+) -> Callable[[Any], list[Any]]:
+    """The function from a number or an array for each symbol to the expressions' values."""
+    # Names of our own keep users' text out of the generated code, and 17 digits keep each float.
+    plain = {symbol: sympy.Symbol(f"v{i}") for i, symbol in enumerate(symbols)}
+    digits = {n: sympy.Float(n, 17) for e in expressions for n in e.atoms(sympy.Float)}
+    swaps = plain | digits
+    body = [e.xreplace(swaps) for e in expressions]
+    printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "order": "none"})
+    return sympy.lambdify([list(plain.values())], body, [{}], printer, docstring_limit=0)
 
 
 def compile_vector(
@@ -78,13 +96,7 @@ def compile_vector(
     varying = np.flatnonzero([not e.is_number for e in expressions])
     if not varying.size:
         return lambda x: constants.copy()
-    # Names of our own keep users' text out of the generated code, and 17 digits keep each float.
-    plain = {variable: sympy.Symbol(f"v{i}") for i, variable in enumerate(variables)}
-    body = [expressions[i].xreplace(plain) for i in varying]
-    exact = {number: sympy.Float(number, 17) for e in body for number in e.atoms(sympy.Float)}
-    body = [e.xreplace(exact) for e in body]
-    printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "order": "none"})
-    generated = sympy.lambdify([list(plain.values())], body, [{}], printer, docstring_limit=0)
+    generated = compile_arrays([expressions[i] for i in varying.tolist()], variables)
 
     def evaluate(x: Vector) -> Vector:
         values = constants.copy()

@@ -72,7 +72,7 @@ def _is_full(J: Matrix, A: Stack) -> bool:
     size = J.shape[0]
     parts = [J, *(piece.matrix for piece in A.pieces)]
     parts += [piece.matrix for piece in J.pieces] if isinstance(J, Stack) else []
-    entries = sum(np.prod(m.shape) for m in parts if isinstance(m, Dense))
+    entries = sum(m.array.size for m in parts if isinstance(m, Dense))
     entries += sum(m.array.nnz for m in parts if isinstance(m, Sparse))
     return size + A.shape[0] <= 200 or entries > 0.1 * size * (size + A.shape[0])
 
@@ -111,6 +111,11 @@ def _eliminate(
         own = np.arange(rank, len(small))
         small[picked, own], small[own, own] = -1, delta[rows]
     small.ravel()[: rank * (len(small) + 1) : len(small) + 1] += 1
+    compliance = np.abs(P.diagonal())
+    if len(rows):
+        compliance = np.concatenate([compliance, compliance[picked] + delta[rows]])
+    unit = 1 / np.sqrt(compliance + 1e-200)  # so that pivoting does not depend on the ports' units
+    small *= unit
     inverse = direct.lu(small)
 
     def solve(rx: Vector, ry: Vector) -> tuple[Vector, Vector]:
@@ -123,7 +128,7 @@ def _eliminate(
         rhs = gather.dot(seen)
         if len(rows):
             rhs[rank:] -= ry[rows]
-        force = inverse(rhs)
+        force = inverse(rhs) * unit
         dy[rows] = force[rank:]
         for segment, solver, view in work:
             rest = rx[segment.columns]

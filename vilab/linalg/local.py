@@ -1,7 +1,7 @@
 """The KKT system of one segment of variables with its own rows, such as all the players'.
 
 Besides solving, a segment tells how it responds through ports: with K its KKT matrix,
-`response(V, U)` is V K⁻¹ Uᵀ. That is a sum over the players, of a size that does not grow with them.
+`response(V, U)` is V K⁻¹ Uᵀ. That is a sum over the players, whose size does not grow with them.
 """
 
 from abc import ABC, abstractmethod

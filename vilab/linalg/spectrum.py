@@ -76,7 +76,7 @@ def _of_blocks(blocks: Array, size: int) -> Curvature:
             j = int(np.abs(symmetric[k, i]).argmax())
             own[i], own[j] = -(abs(diagonal[k, j]) / symmetric[k, i, j]) or -symmetric[k, i, j], 1
     plain = np.linalg.eigvalsh(symmetric)
-    least = min(float(plain.min() - slack * largest(plain)), -np.finfo(float).tiny)
+    least = min(float(plain.min() - slack * np.abs(plain).max()), -np.finfo(float).tiny)
     direction = np.zeros(size)
     direction[k * width : (k + 1) * width] = own / largest(own)
     return Curvature(least, direction=direction)

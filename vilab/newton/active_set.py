@@ -8,6 +8,7 @@ A guess gives each variable and row a side: −1 at its lower limit, +1 at its u
 """
 
 from collections.abc import Generator
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,6 +25,8 @@ def active_set(
 ) -> Generator[Point, None, None]:
     """Yield a point for each factorisation, until `patience` of them have brought no progress."""
     box, n = system.constraints, len(point.x)
+    if not box.linear:
+        system = replace(system, constraints=(box := box.at_apexes(sides)))
     lower, upper = box.limits
     fixed = lower == upper
     sides[fixed] = 0
@@ -57,6 +60,8 @@ def active_set(
         ahead = box.clip(v[:n])
         last, step = step, largest(dx) / (largest(ahead) or 1e-300)
         moved = step > 1e-7
+        if not box.linear and largest(dx) > largest(x) > 0:  # too far to trust the curves' tangents
+            return
         if len(flips) and step < 1e-9:  # a degenerate point, whose broken signs may be noise
             yield Point(x, value, multipliers, True)
         if len(flips):

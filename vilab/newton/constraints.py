@@ -1,7 +1,7 @@
 """A set as the Newton kernel sees it: bounds, linear rows and smooth convex rows."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -30,13 +30,18 @@ class Curve(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The rows lower ≤ c(x[start:]) ≤ upper, with c a matrix, or a curve with no lower limit."""
+    """The rows lower ≤ c(x[start:]) ≤ upper, with c a matrix, or a curve with no lower limit.
+
+    A curve that bounds a cone is not smooth at the apex 0, which its first variable's lower bound
+    marks. `cone` is then the projection onto that cone.
+    """
 
     name: str
     body: Matrix | Curve
     lower: Vector
     upper: Vector
     start: int = 0
+    cone: Callable[[Vector], Vector] | None = None
 
     @property
     def columns(self) -> slice:
@@ -127,6 +132,16 @@ class Constraints:
         """The squares of `gradients`."""
         return self._squares if self.linear else self._stack(x).entrywise(np.square)
 
+    def at_apexes(self, sides: Vector) -> "Constraints":
+        """These constraints with each cone fixed at its apex, if `sides` has it there."""
+        cones = [(at, g) for at, g in self.places if g.cone and sides[g.start] < 0]
+        if not cones:
+            return self
+        lower, upper = self.lower.copy(), self.upper.copy()
+        for at, group in cones:
+            lower[group.columns] = upper[group.columns] = sides[len(lower) :][at] = 0
+        return replace(self, lower=lower, upper=upper)
+
     def clip(self, x: Vector) -> Vector:
         return np.minimum(np.maximum(x, self.lower), self.upper)
 
@@ -146,7 +161,7 @@ def product(factors: Sequence[Constraints]) -> Constraints:
     start = 0
     for factor in factors:
         for g in factor.rows:
-            named[g.name].append(Rows(g.name, g.body, g.lower, g.upper, start + g.start))
+            named[g.name].append(Rows(g.name, g.body, g.lower, g.upper, start + g.start, g.cone))
         start += len(factor.lower)
     rows = tuple(group for groups in named.values() for group in _joined(groups))
     lower, upper, center, extent = (
@@ -175,7 +190,9 @@ def intersection(members: Sequence[Constraints]) -> Constraints:
     center, extent = box.center, box.extent
     for member in members:
         narrower = (member.extent <= extent) & (member.extent < np.inf)
-        inside = (lower < member.center) & (member.center < upper)
-        center = np.where(narrower & inside, member.center, center)
         extent = np.where(narrower, member.extent, extent)
+        margin = np.where(narrower, extent / 16, 0)
+        inside = (lower < member.center) & (member.center < upper)
+        moved = np.clip(member.center, lower + margin, upper - margin)
+        center = np.where(narrower, np.where(inside, member.center, moved), center)
     return Constraints(lower, upper, tuple(g for m in members for g in m.rows), center, extent)

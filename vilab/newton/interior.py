@@ -12,6 +12,7 @@ from vilab.newton.path import BOLD, STEADY, Path
 from vilab.newton.system import Point, System, is_finite
 from vilab.newton.units import Units
 
+SCALES = 1, 1e2, 1e4, 1e6
 IDLE = 15  # this many steps without progress end a run
 
 
@@ -24,19 +25,18 @@ def interior_point(
     So when the steps are short the method starts again, further from its limits.
     """
     if bold:
-        yield from _follow(Path(system, units, start, 1, BOLD), 60, patient=False)
-    for scale in 1, 1e2, 1e4, 1e6:
-        path = Path(system, units, start, scale, STEADY)
-        if not (yield from _follow(path, 300, patient=scale == 1e6)):
+        yield from _follow(Path(system, units, BOLD), start, 1)
+    for scale in SCALES:
+        if not (yield from _follow(Path(system, units, STEADY), start, scale)):
             return
 
 
-def _follow(path: Path, most: int, patient: bool) -> Generator[Point, None, bool]:
+def _follow(path: Path, start: Point, scale: float) -> Generator[Point, None, bool]:
     """Follow the path until it ends or stalls. Return True if it was given up for short steps."""
-    now, due, careful, idle, pace = path.first, 1e-4, False, 0, 0.0
+    now, due, careful, idle, pace = path.begin(start, scale), 1e-4, False, 0, 0.0
     reached = np.zeros(path.limits.count, dtype=bool)
-    least_mu, least_error = now.mu, now.error
-    for count in range(most):
+    least_mu, least_error, patient = now.mu, now.error, scale == SCALES[-1]
+    for count in range(60 if path.gait is BOLD else 300):
         step = path.direction(now, careful)
         new = path.advance(now, step, careful) if is_finite(step.dv) else None
         if new is None:
@@ -63,6 +63,6 @@ def _follow(path: Path, most: int, patient: bool) -> Generator[Point, None, bool
             due = progress * (0.1 if due == 1e-4 else 0.01)
             yield from active_set(path.system, path.units, point, path.limits.sides(reached), 2)
         yield point._replace(settled=progress < 1e-10)
-        if idle == IDLE or now.mu < 1e-28 * path.first.mu:
+        if idle == IDLE or now.mu < 1e-28 * path.first_mu * bool(len(reached)):
             break
     return False

@@ -1,7 +1,5 @@
 """The finite limits of the variables and rows, as the interior-point method counts them."""
 
-from functools import cached_property
-
 import numpy as np
 
 from vilab.core.arrays import Indices, Mask, Vector
@@ -17,16 +15,21 @@ class Limits:
     def __init__(self, lower: Vector, upper: Vector) -> None:
         self.lower, self.upper, self.fixed = lower, upper, lower == upper
         low, high = ((has & ~self.fixed).nonzero()[0] for has in (lower > -np.inf, upper < np.inf))
-        self._owners, self.split, self.count = (low, high), len(low), len(low) + len(high)
+        self.split, self.count = len(low), len(low) + len(high)
         self._sides = [
             (_selector(low), slice(self.split)),
             (_selector(high), slice(self.split, None)),
         ]
 
-    @cached_property
-    def owners(self) -> Indices:
-        """Which entry of v each limit belongs to."""
-        return np.concatenate(self._owners)
+    def owners(self, at: Indices) -> Indices:
+        """The entries of v that these limits, given in order, belong to."""
+        parts = at[at < self.split], at[at >= self.split] - self.split
+        return np.concatenate(
+            [
+                part + (owners.start or 0) if isinstance(owners, slice) else owners[part]
+                for part, (owners, _) in zip(parts, self._sides, strict=True)
+            ]
+        )
 
     def gaps(self, v: Vector) -> Vector:
         (low, _), (high, _) = self._sides

@@ -20,16 +20,19 @@ class Gait(NamedTuple):
 
     Among thousands of limits, a few would hold back all the rest. So a step goes `stretch` times
     as far as they allow, and they alone are stopped short, with the share `keep` of their gap left.
-    After a step at least as long as `coast`, the next one does without a predictor.
+    After a step at least as long as `coast`, the next one does without a predictor. On a
+    nonlinear system, the share of μ that is left stays above `lag` times that of the residuals.
     """
 
     stretch: float
     keep: float
     coast: float
+    lag: float
 
 
-STEADY = Gait(stretch=1.5, keep=0.1, coast=np.inf)
-BOLD = Gait(stretch=5.0, keep=0.25, coast=0.9)  # for when a solve costs as much as a factorisation
+STEADY = Gait(stretch=1.5, keep=0.1, coast=np.inf, lag=0.3)
+# For when a solve costs about as much as a factorisation.
+BOLD = Gait(stretch=5.0, keep=0.25, coast=0.9, lag=0.03)
 
 
 class Iterate(NamedTuple):
@@ -60,24 +63,36 @@ class Direction(NamedTuple):
 
 
 class Path:
-    """The steps on one system, from a start `scale` times as far from its limits as usual."""
+    """The steps on one system."""
 
-    def __init__(
-        self, system: System, units: Units, start: Point, scale: float, gait: Gait
-    ) -> None:
-        self.system, self.units, self.gait, self.n = system, units, gait, len(start.x)
+    def __init__(self, system: System, units: Units, gait: Gait) -> None:
+        self.system, self.units, self.gait, self.n = (
+            system,
+            units,
+            gait,
+            len(system.constraints.lower),
+        )
         self.limits = limits = Limits(*system.constraints.limits)
         self.base = units.floor(units.softness)
         self.row_floor = self.base[self.n :].copy()
         self.base[self.n :] = 1e-200
         self.base[limits.fixed] = np.inf
         self.weights = ~limits.fixed / units.stiffness
-        v, value, mu = _start(system, units, start, scale)
-        gaps = limits.gaps(v)
+        self.first_mu = self.first_error = 1.0
+
+    def begin(self, start: Point, scale: float) -> Iterate:
+        """The first iterate, `scale` times as far from its limits as usual."""
+        v, value, mu = _start(self.system, self.units, start, scale)
+        gaps = self.limits.gaps(v)
         z = mu / gaps
-        self.first = self._at(v, -limits.added(np.zeros(len(v)), z)[self.n :], gaps, z, value, 0)
-        self.first_mu = self.first.mu or 1.0
-        self.first_error = self.first.error + (mu * limits.count) ** 0.5 or 1.0
+        first = self._at(v, self._of_rows(z), gaps, z, value, 0)
+        self.first_mu = first.mu or 1.0
+        self.first_error = first.error + (mu * len(z)) ** 0.5 or 1.0
+        return first
+
+    def _of_rows(self, z: Vector) -> Vector:
+        """The rows' multipliers, as those of their limits imply."""
+        return -self.limits.added(np.zeros(len(self.base)), z)[self.n :]
 
     def _at(
         self, v: Vector, y: Vector, gaps: Vector, z: Vector, value: Vector, alpha: float
@@ -110,15 +125,24 @@ class Path:
             return dv, dy, limits.apply(np.divide, dv, gaps)
 
         products = gaps * z
+        least = (
+            0.0
+            if self.system.linear
+            else self.gait.lag * self.first_mu * (now.error / self.first_error - 1e-13)
+        )
         if careful or not limits.count or now.alpha >= self.gait.coast:
-            target = np.divide((0.3 if careful else 0.15) * now.mu, products, out=products)
+            target = np.divide(
+                max((0.3 if careful else 0.15) * now.mu, least), products, out=products
+            )
         else:
             p = toward(now.pull)[2]
             alpha = min(1, min(self.gait.stretch, 2) / max(1e-9, -p.min(), 1 + p.max()))
             target = p + 1
             target *= p  # −p q, since the predictor has p + q = −1
             left = 1 - alpha - alpha**2 * products.dot(target) / (now.mu * limits.count)
-            target += np.divide(min(max(left, 0), 1) ** 3 * now.mu, products, out=products)
+            target += np.divide(
+                max(min(max(left, 0), 1) ** 3 * now.mu, least), products, out=products
+            )
         dv, dy, p = toward(limits.added(now.pull, target * z))
         target -= p
         target -= 1
@@ -138,15 +162,23 @@ class Path:
             z += 1
             if alpha > safe:
                 stopped = (p < (keep - 1) / alpha).nonzero()[0]
-                move[self.limits.owners[stopped]] = (keep - 1) * now.gaps[stopped]
+                move[self.limits.owners(stopped)] = (keep - 1) * now.gaps[stopped]
                 np.maximum(z, keep, out=z)
             z *= now.z
             gaps = self.limits.apply(np.add, move, now.gaps)
             v = np.add(now.v, move, out=move)
             x = v[: self.n]
             np.minimum(np.maximum(x, box.lower, out=x), box.upper, out=x)
-            new = self._at(v, now.multipliers + alpha * dy, gaps, z, self.system.F(x), alpha)
-            near = 2 * self.gait.stretch * self.first_error * (new.mu / self.first_mu + 1e-13)
+            y = now.multipliers + alpha * dy
+            if not box.linear:  # a curve's Hessian is weighed by y, which must stay positive like z
+                y = np.where(self.limits.fixed[self.n :], y, self._of_rows(z))
+            new = self._at(v, y, gaps, z, self.system.F(x), alpha)
+            near = (
+                2
+                * self.gait.stretch
+                * self.first_error
+                * (min(new.mu, now.mu) / self.first_mu + 1e-13)
+            )
             exact = self.system.linear and alpha <= safe and new.error < np.inf
             if exact or new.error <= max((1 - 0.01 * alpha) * now.error, near):
                 return new

@@ -7,7 +7,8 @@ from vilab.core.errors import ModelError, SolveError
 from vilab.linalg import Diagonal
 from vilab.newton.constraints import Constraints
 from vilab.newton.diagnosis import why_empty
-from vilab.newton.strategy import point_at, solve_system
+from vilab.newton.rescue import proximal_steps
+from vilab.newton.strategy import first_solution, point_at, solve_system
 from vilab.newton.system import System, is_finite
 
 
@@ -21,8 +22,11 @@ def project(box: Constraints, point: Vector) -> Vector:
     if ((box.limits[0][n:] <= rows) & (rows <= box.limits[1][n:])).all():
         return x
     system = System.of_matrix(Diagonal(np.ones(n)), -point, box)
-    if solution := solve_system(system, point_at(system, x), 1e-10):
+    start = point_at(system, x)
+    if solution := solve_system(system, start, 1e-10):
         return solution.x
     if reason := why_empty(box):
         raise ModelError(f"the set is empty: {reason}")
+    if solution := first_solution(system, start, proximal_steps(system, start), 1e-10):
+        return solution.x
     raise SolveError("the projection could not be computed to full accuracy")

@@ -102,6 +102,9 @@ class Gauge:
         needed = size.max() * (np.abs(limit) / range_).max(initial=0, where=strength > 0)
         force, noise = self.forces(x, value, length, pull, min(needed, size.max()))
         push = box.gradients(x).add_rmatvec(multipliers, value.copy())
+        for group in box.rows:
+            if group.cone and not x[group.columns].any():  # only what points into the cone counts
+                push[group.columns] = -group.cone(-push[group.columns])
         own = _natural(x, _beyond(push, noise) / force, length, lower[:n], upper[:n])
         span = np.maximum(np.maximum(np.abs(limit), FLAT * reach), FLOOR * range_)
         sway, slack = -multipliers * sizes.matvec(1 / force), NOISE * reach

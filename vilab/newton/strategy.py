@@ -1,6 +1,6 @@
 """The order in which Newton's methods are tried: what is cheap first, then what is sure."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 
 import numpy as np
 
@@ -17,19 +17,19 @@ from vilab.newton.units import measure
 def newton(system: System, start: Point, warm: bool = False) -> Generator[Point, None, None]:
     """Yield the iterates of the active-set method, and then of the interior-point method.
 
-    With a low-rank Jacobian a factorisation is cheap and the active set is touchy, so from a cold
-    start the interior-point method goes first.
+    With a low-rank Jacobian a factorisation is cheap and the active set is touchy, and a curved
+    set cannot be seen from its centre. From a cold start, the interior-point method then goes first.
     """
     box = system.constraints
     J = system.linearize(start.x, start.multipliers)
     units = measure(box, start.x, start.value, J)
     coupled = isinstance(J, LowRank)
-    if warm or not coupled:
+    if warm or (box.linear and not coupled):
         scouting = system.linear and not warm and len(start.x) > 10
         near = scout(system, units, J, start) if scouting else start
         patience = 4 if len(start.x) <= 5000 else 2
         yield from active_set(system, units, near, sides_at(system, near), patience)
-    if box.bounded and start.x is not box.center and (system.affine or coupled):
+    if box.bounded and start.x is not box.center and (system.affine or coupled or not box.linear):
         start = point_at(system, box.center)
     yield from interior_point(system, units, start, bold=coupled and box.bounded)
 
@@ -41,9 +41,16 @@ def point_at(system: System, x: Vector) -> Point:
 
 def solve_system(system: System, start: Point, tol: float, warm: bool = False) -> Point | None:
     """The first of Newton's points to pass the stopping test, if any does."""
+    return first_solution(system, start, newton(system, start, warm), tol)
+
+
+def first_solution(
+    system: System, start: Point, points: Iterable[Point], tol: float
+) -> Point | None:
+    """The first settled point to pass the stopping test. Inner solves need no more of a driver."""
     gauge = Gauge(system.F, system.constraints, start.x)
     with np.errstate(all="ignore"):
-        for point in newton(system, start, warm):
+        for point in points:
             if point.settled and gauge.with_multipliers(*point[:3]) <= tol:
                 return point
     return None

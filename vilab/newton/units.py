@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vilab.core.arrays import Vector
+from vilab.core.arrays import Vector, largest
+from vilab.core.differences import inward
 from vilab.linalg import Matrix
 from vilab.linalg.kkt import KKT
 from vilab.newton.constraints import Constraints
@@ -27,17 +28,22 @@ class Units:
 
 def measure(box: Constraints, x: Vector, value: Vector, J: Matrix) -> Units:
     """Read the units off the set's extent if it has one, and else equilibrate the KKT matrix."""
-    sizes = box.magnitudes(x)
+    at = x
+    if not box.linear:  # a curve may be flat at x, so read its slopes some way off
+        away = np.where(box.extent < np.inf, box.extent / 3, largest(x) or 1.0)
+        at = inward(x, away * scatter(len(x)), box.lower, box.upper)
+        at = at if np.isfinite(box.values(at).sum()) else x
+    sizes = box.magnitudes(at)
     if box.bounded:
         length = np.where(box.extent > 0, box.extent, box.extent.max() or 1.0)
         nearby = np.minimum(length, np.minimum(box.center - box.lower, box.upper - box.center))
         work = (np.abs(value) + np.abs(J.matvec(nearby * scatter(len(x))))) * length
         typical = work.sum() / len(x)
         typical = typical if 0 < typical < np.inf else 1.0
-        stiffness = np.where(work > 1e-30 * typical, work, typical) / length**2
+        stiffness = np.where(work > 1e-12 * typical, work, typical) / length**2
     else:
         length, stiffness = _equilibrate(box, x, value, J, sizes)
-    compliance = box.squares(x).matvec(1 / stiffness)
+    compliance = box.squares(at).matvec(1 / stiffness)
     compliance[~(compliance > 0)] = 1 / stiffness.max()
     reach = sizes.matvec(length)
     reach[~(reach > 0)] = length.max()

@@ -82,7 +82,7 @@ class WorstCase(Combinator):
         return LowRank(frame.local, ports, core)
 
     def _frame(self, x: Vector) -> tuple[LowRank, slice]:
-        """The Jacobian less the scenarios' Hessian and their port, and where S is among the ports."""
+        """The Jacobian less the scenarios' Hessian and port, and where S is among the ports."""
         own = block_diagonal([as_matrix(self.parts[0].jacobian(x)), Zero(self.costs.count)])
         if not isinstance(own, LowRank):
             own = LowRank(own, Stack([], self.dim), np.empty((0, 0)))

@@ -26,7 +26,7 @@ class SecondOrderCone(Set):
         self.dim = as_count(n, "n", least=2)
         lower = np.full(n, -np.inf)
         lower[0] = 0
-        rows = Rows("cone", self, np.array([-np.inf]), np.zeros(1))
+        rows = Rows("cone", self, np.array([-np.inf]), np.zeros(1), cone=self.nearest)
         self.constraints = Constraints.of_bounds(lower, np.full(n, np.inf), rows)
 
     def _slope(self, x: Vector) -> Vector:

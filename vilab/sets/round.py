@@ -98,7 +98,7 @@ class Ellipsoid(Set):
         return self.Q.scaled(2 * weights[0])
 
     def nearest(self, x: Vector) -> Vector:
-        """Along the axes the answer is u/(1 + t q). Newton's method on 1/size finds t from below."""
+        """On the axes the answer is u/(1 + t q). Newton's method on 1/size finds t from below."""
         u, q, t = self._axes.rmatvec(x - self.center), self._curvatures, 0.0
         if not q @ u**2 > 1:
             return x.copy()

@@ -46,7 +46,8 @@ class Sublevel(Set):
         hessian: Callable[[Vector, Vector], Any] | None = None,
         count: int = 1,
     ) -> None:
-        self.expressions = self.variables = None
+        self.expressions: Any = None
+        self.variables: Any = None
         self._hessian = hessian
         if isinstance(variables, int | np.integer):
             if not callable(functions) or jacobian is None:

@@ -79,7 +79,8 @@ def _effort(vi: VI, system: System, x: Vector) -> float:
 
 def _while_promising(steps: Iterator[Step], budget: float) -> Generator[Step, None, None]:
     """The steps, as long as they shrink at a rate that gains ten digits within the budget."""
-    first, before, moves = 0.0, None, []
+    first, before = 0.0, None
+    moves: list[float] = []
     for count, step in enumerate(steps, 1):
         yield step
         if before is not None:
