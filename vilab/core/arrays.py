@@ -67,7 +67,13 @@ def as_count(value: Any, name: str, *, least: int = 1) -> int:
 
 def largest(array: Array) -> float:
     """The largest magnitude in `array`; 0 if it is empty, and NaN if it holds one."""
-    return float(np.maximum.reduce(np.abs(array), axis=None, initial=0.0))
+    sizes = np.abs(array)
+    return sizes.item(sizes.argmax()) if sizes.size else 0.0
+
+
+def least(vector: Vector) -> float:
+    """The least entry; infinite if there is none. On short vectors it is faster than `min`."""
+    return vector.item(vector.argmin()) if len(vector) else np.inf
 
 
 def as_point(x: Any, dim: int) -> Vector:

@@ -73,10 +73,12 @@ class Summation(Matrix):
         return players if self.weights is None else players * self.weights
 
     def matvec(self, x: Vector) -> Vector:
-        return self._ones.dot(self.weigh(x))
+        players = x.reshape(self.count, self.width)
+        return self._ones.dot(players if self.weights is None else players * self.weights)
 
     def rmatvec(self, y: Vector) -> Vector:
-        return self.weigh(y[None].repeat(self.count, axis=0)).ravel()
+        copies = y[None].repeat(self.count, axis=0)
+        return (copies if self.weights is None else copies * self.weights).ravel()
 
     def tosparse(self) -> sp.csr_array:
         size = self.shape[1]

@@ -10,12 +10,13 @@ The structure of J and A picks the back end: dense LU, sparse LU or block elimin
 
 import numpy as np
 
-from vilab.core.arrays import Array, Vector
+from vilab.core.arrays import Vector
 from vilab.linalg import direct
 from vilab.linalg.batched import Batch
-from vilab.linalg.composite import LowRank, Piece, Stack, merge_ports
+from vilab.linalg.border import Border
+from vilab.linalg.composite import LowRank, Stack
 from vilab.linalg.direct import Solver
-from vilab.linalg.layout import Segment, diagonal_block, layout, ports_within
+from vilab.linalg.layout import Segment, diagonal_block, layout
 from vilab.linalg.local import BlockPlayers, DiagonalPlayers, Factored, Local
 from vilab.linalg.matrix import Dense, Diagonal, Matrix, Sparse, Zero
 
@@ -48,11 +49,10 @@ class KKT:
         local = J.local if isinstance(J, LowRank) else J
         if self._laid_out != (A, type(local)):
             self._laid_out = (A, type(local))
-            self._segments, self._border = layout(local, A, isinstance(J, LowRank))
+            self._segments, border = layout(local, A, isinstance(J, LowRank))
+            self._border = Border(self._segments, border, len(theta))
         solvers = [self._factor(segment, local, theta, delta) for segment in self._segments]
-        if not isinstance(J, LowRank):
-            J = LowRank(J, Stack([], len(theta)), np.empty((0, 0)))
-        return _eliminate(J, self._segments, solvers, self._border, delta)
+        return self._border.factor(J, solvers, delta)
 
     def _factor(self, segment: Segment, local: Matrix, theta: Vector, delta: Vector) -> Local:
         n, part = len(theta), diagonal_block(local, segment.columns)
@@ -75,67 +75,3 @@ def _is_full(J: Matrix, A: Stack) -> bool:
     entries = sum(m.array.size for m in parts if isinstance(m, Dense))
     entries += sum(m.array.nnz for m in parts if isinstance(m, Sparse))
     return size + A.shape[0] <= 200 or entries > 0.1 * size * (size + A.shape[0])
-
-
-def _eliminate(
-    J: LowRank, segments: list[Segment], solvers: list[Local], border: list[Piece], delta: Vector
-) -> Solver:
-    """Solve with J = local + Wᵀ C W by eliminating the segments, which leaves a small system.
-
-    Let h be the force on the ports, the border rows among them. The segments then move by
-    K⁻¹(r − Wᵀh), which the ports see as v = v₀ − P h with P = W K⁻¹ Wᵀ. What is left to solve is
-    h = C v + Eᵀ dy and E v − δ dy = ry, where E picks the ports that are border rows.
-    """
-    ports, places = merge_ports(J.ports, border)
-    rank, n, m = ports.shape[0], J.shape[0], len(delta)
-    views = [ports_within(ports, segment.columns) for segment in segments]
-    work = list(zip(segments, solvers, views, strict=True))
-    P = np.zeros((rank, rank))
-    for _, solver, view in work:
-        for i, V in view:
-            for j, U in view:
-                P[i, j] += solver.response(V, U)
-    rows = picked = np.empty(0, dtype=np.intp)
-    gather: Array = J.core
-    if border:
-        rows = np.concatenate([np.arange(p.rows.start, p.rows.stop) for p in border])
-        picked = np.concatenate([np.arange(at.start, at.stop) for at in places])
-        live = delta[rows] < np.inf
-        rows, picked = rows[live], picked[live]
-        gather = np.zeros((rank + len(rows), rank))
-        gather[: len(J.core), : len(J.core)] = J.core
-        gather[np.arange(rank, len(gather)), picked] = 1
-    small = gather.dot(P)
-    if len(rows):
-        small = np.concatenate([small, np.zeros((len(small), len(rows)))], axis=1)
-        own = np.arange(rank, len(small))
-        small[picked, own], small[own, own] = -1, delta[rows]
-    small.ravel()[: rank * (len(small) + 1) : len(small) + 1] += 1
-    compliance = np.abs(P.diagonal())
-    if len(rows):
-        compliance = np.concatenate([compliance, compliance[picked] + delta[rows]])
-    unit = 1 / np.sqrt(compliance + 1e-200)  # so that pivoting does not depend on the ports' units
-    small *= unit
-    inverse = direct.lu(small)
-
-    def solve(rx: Vector, ry: Vector) -> tuple[Vector, Vector]:
-        dx, dy, seen = np.empty(n), np.zeros(m), np.zeros(rank)
-        for segment, solver, view in work:
-            if view:
-                moves = solver.seen(rx[segment.columns], ry[segment.rows], [V for _, V in view])
-                for (i, _), move in zip(view, moves, strict=True):
-                    seen[i] += move
-        rhs = gather.dot(seen)
-        if len(rows):
-            rhs[rank:] -= ry[rows]
-        force = inverse(rhs) * unit
-        dy[rows] = force[rank:]
-        for segment, solver, view in work:
-            rest = rx[segment.columns]
-            for j, U in view:
-                pull = U.rmatvec(force[j])
-                rest = np.subtract(rest, pull, out=pull)
-            dx[segment.columns], dy[segment.rows] = solver.solve(rest, ry[segment.rows])
-        return dx, dy
-
-    return solve

@@ -14,6 +14,9 @@ from vilab.linalg.direct import Solver
 from vilab.linalg.matrix import Dense, Diagonal, Matrix
 
 
+Ports = list[tuple[slice, Matrix]]
+
+
 class Local(ABC):
     @abstractmethod
     def solve(self, rx: Vector, ry: Vector) -> tuple[Vector, Vector]: ...
@@ -21,10 +24,11 @@ class Local(ABC):
     @abstractmethod
     def response(self, V: Matrix, U: Matrix) -> Array: ...
 
-    def seen(self, rx: Vector, ry: Vector, ports: list[Matrix]) -> list[Vector]:
-        """V dx for each port V, where dx is what `solve` gives."""
+    def observe(self, rx: Vector, ry: Vector, ports: Ports, seen: Vector) -> None:
+        """Add V dx to each port's rows of `seen`, where dx is what `solve` gives."""
         dx = self.solve(rx, ry)[0]
-        return [V.matvec(dx) for V in ports]
+        for rows, V in ports:
+            seen[rows] += V.matvec(dx)
 
 
 class Factored(Local):
@@ -78,17 +82,19 @@ class DiagonalPlayers(Local):
         dx *= self.inverse
         return dx, dy
 
-    def seen(self, rx: Vector, ry: Vector, ports: list[Matrix]) -> list[Vector]:
+    def observe(self, rx: Vector, ry: Vector, ports: Ports, seen: Vector) -> None:
         if self.rows is None:
-            return super().seen(rx, ry, ports)
+            return super().observe(rx, ry, ports, seen)
         free = self.inverse * rx
         dy = self._schur.matvec(self.rows.matvec(free) - ry)
-        return [V.matvec(free) - dy.dot(self._through(V)) for V in ports]
+        for rows, V in ports:
+            seen[rows] += V.matvec(free) - dy.dot(self._through(V))
+        return None
 
     def response(self, V: Matrix, U: Matrix) -> Array:
         total = _gram(V, self.inverse, U)
         if self.rows is not None:
-            total -= self._through(V).T.dot(self._schur @ self._through(U))
+            total -= self._through(V).T.dot(self._schur.matmat(self._through(U)))
         return total
 
 

@@ -21,15 +21,12 @@ class Limits:
             (_selector(high), slice(self.split, None)),
         ]
 
-    def owners(self, at: Indices) -> Indices:
-        """The entries of v that these limits, given in order, belong to."""
-        parts = at[at < self.split], at[at >= self.split] - self.split
-        return np.concatenate(
-            [
-                part + (owners.start or 0) if isinstance(owners, slice) else owners[part]
-                for part, (owners, _) in zip(parts, self._sides, strict=True)
-            ]
-        )
+    def stop(self, move: Vector, which: Mask, share: float, gaps: Vector) -> None:
+        """Set the entries of `move` that own the limits `which` to this share of their gaps."""
+        for owners, side in self._sides:
+            if len(at := which[side].nonzero()[0]):
+                entries = at + owners.start if isinstance(owners, slice) else owners[at]
+                move[entries] = share * gaps[side][at]
 
     def gaps(self, v: Vector) -> Vector:
         (low, _), (high, _) = self._sides

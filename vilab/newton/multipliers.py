@@ -29,7 +29,7 @@ def recover(box: Constraints, x: Vector, value: Vector) -> Vector:
     """The rows' multipliers at a solution x: those of the projection that has x as its answer."""
     if not box.rows:
         return np.empty(0)
-    stiffness = (largest(value) or 1.0) / (largest(x) or 1.0)
+    stiffness = 1e-3 * (largest(value) or 1.0) / (largest(x) or 1.0)
     system = System.of_matrix(Diagonal(np.full(len(x), stiffness)), value - stiffness * x, box)
     if found := solve_system(system, point_at(system, box.clip(x)), 1e-8, warm=True):
         return found.multipliers

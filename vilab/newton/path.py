@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vilab.core.arrays import Vector
+from vilab.core.arrays import Vector, least
 from vilab.linalg import Stack
 from vilab.newton.limits import Limits
 from vilab.newton.system import Point, System
@@ -125,23 +125,23 @@ class Path:
             return dv, dy, limits.apply(np.divide, dv, gaps)
 
         products = gaps * z
-        least = (
+        floor = (
             0.0
             if self.system.linear
             else self.gait.lag * self.first_mu * (now.error / self.first_error - 1e-13)
         )
         if careful or not limits.count or now.alpha >= self.gait.coast:
             target = np.divide(
-                max((0.3 if careful else 0.15) * now.mu, least), products, out=products
+                max((0.3 if careful else 0.15) * now.mu, floor), products, out=products
             )
         else:
             p = toward(now.pull)[2]
-            alpha = min(1, min(self.gait.stretch, 2) / max(1e-9, -p.min(), 1 + p.max()))
+            alpha = min(1, min(self.gait.stretch, 2) / max(1e-9, -least(p), 1 + p.item(p.argmax())))
             target = p + 1
             target *= p  # −p q, since the predictor has p + q = −1
             left = 1 - alpha - alpha**2 * products.dot(target) / (now.mu * limits.count)
             target += np.divide(
-                max(min(max(left, 0), 1) ** 3 * now.mu, least), products, out=products
+                max(min(max(left, 0), 1) ** 3 * now.mu, floor), products, out=products
             )
         dv, dy, p = toward(limits.added(now.pull, target * z))
         target -= p
@@ -154,15 +154,13 @@ class Path:
         A step is cut back while the residuals fall behind μ, or F is not finite.
         """
         box, (dv, dy, p, q), keep = self.system.constraints, step, self.gait.keep
-        longest = 1 / max(1e-9, -p.min(initial=0), -q.min(initial=0))
+        longest = 1 / max(1e-9, -least(p), -least(q))
         safe = min(1.0, 0.995 * longest)
         alpha = safe if careful or safe > 0.9 else min(1.0, self.gait.stretch * longest)
         for _ in range(25):
-            move, z = alpha * dv, alpha * q
-            z += 1
+            move, z = alpha * dv, q + 1 if alpha == 1 else alpha * q + 1
             if alpha > safe:
-                stopped = (p < (keep - 1) / alpha).nonzero()[0]
-                move[self.limits.owners(stopped)] = (keep - 1) * now.gaps[stopped]
+                self.limits.stop(move, p < (keep - 1) / alpha, keep - 1, now.gaps)
                 np.maximum(z, keep, out=z)
             z *= now.z
             gaps = self.limits.apply(np.add, move, now.gaps)

@@ -5,8 +5,10 @@ push = (F(x) + c′(x)ᵀλ, −λ). At a solution each entry of push is zero, o
 against a limit: positive at a lower one, negative at an upper one.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +40,7 @@ class System:
     def of_matrix(cls, matrix: Matrix, offset: Vector, constraints: Constraints) -> "System":
         return cls(lambda x: matrix.matvec(x) + offset, lambda x: matrix, constraints, True)
 
-    @property
+    @cached_property
     def linear(self) -> bool:
         """Whether a Newton step is exact."""
         return self.affine and self.constraints.linear
@@ -50,7 +52,7 @@ class System:
     def linearize(self, x: Vector, multipliers: Vector) -> Matrix:
         """The derivative of F(x) + c′(x)ᵀλ in x."""
         J = self.jacobian(x)
-        for rows, group in self.constraints.places:
+        for rows, group in () if self.constraints.linear else self.constraints.places:
             if not isinstance(group.body, Matrix):
                 at = group.columns
                 hessian = group.body.hessian(x[at], np.maximum(multipliers[rows], 0))
@@ -68,4 +70,4 @@ class System:
 
 
 def is_finite(vector: Vector) -> bool:
-    return bool(np.isfinite(vector.sum()))
+    return math.isfinite(np.add.reduce(vector, axis=None))

@@ -92,7 +92,10 @@ class Sum(Combinator):
             raise ModelError(f"cannot add operators of dimensions {sorted(sizes)}")
 
     def apply(self, x: Vector) -> Vector:
-        return reduce(np.add, [term.apply(x) for term in self.parts])
+        total = self.parts[0].apply(x)
+        for term in self.parts[1:]:
+            total = np.add(total, term.apply(x))
+        return total
 
     def _jacobian(self, x: Vector) -> Matrix:
         return reduce(add, [as_matrix(term.jacobian(x)) for term in self.parts])
@@ -101,7 +104,8 @@ class Sum(Combinator):
         verdicts = [judge(term, X) for term in self.parts]
         moduli = [m for m in map(modulus_of, verdicts) if m is not None]
         modulus = sum(moduli) if len(moduli) == len(verdicts) else None
-        return combined("a sum: the moduli add", modulus, verdicts, any(v.strict for v in verdicts))
+        strict = min(moduli, default=0) >= 0 and any(verdict.strict for verdict in verdicts)
+        return combined("a sum: the moduli add", modulus, verdicts, strict)
 
     @property
     def lipschitz(self) -> float | None:

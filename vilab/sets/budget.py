@@ -82,7 +82,10 @@ def _center(lower: Array, extent: Array, least: Vector, most: Vector) -> Array:
     """The point that fills the same share of each variable's room, with its total well inside."""
     room = np.where(extent < np.inf, extent, 0)
     capacity = room.dot(np.ones(room.shape[1]))
-    total = (least + np.minimum(most, capacity)) / 2
+    # A limit that stands alone is likely to be reached.
+    total = least + np.where((least > 0) & (most > capacity), 0.05, 0.5) * (
+        np.minimum(most, capacity) - least
+    )
     share = np.divide(total, capacity, out=np.zeros_like(total), where=capacity > 0)
     return lower + np.minimum(share, 1 - 1e-9)[:, None] * room
 
