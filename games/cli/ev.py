@@ -59,8 +59,11 @@ def _option(name: str, metavar: str, help: str, **more: Any) -> Callable[[Any], 
 @_option("--until", "DATE", "The last day to use.")
 @_option("--day-start", "HOUR", "When a day starts. [default: when fewest are in]", type=_hour)
 @_option("--slot-minutes", "N", "The length of a slot. [default: the file's shortest]", type=int)
-@_option("--timezone", "ZONE", "The site's clock, for times in UTC: Europe/Berlin.")
-@_option("--time-column", "NAME", "The column of start times.")
+@_option("--timezone", "ZONE", "The site's clock, if the file has another: Europe/Berlin.")
+@_option("--time-column", "NAME", "The column of times.")
+@click.option(
+    "--times-end/--times-start", default=None, help="Which end of its period a time marks."
+)
 @click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024.")
 @_option("--decimal", "[.|,]", "The decimal mark.", type=click.Choice([".", ","]))
 @_option("--sheet", "NAME", "The sheet of prices in a workbook.")
@@ -155,7 +158,7 @@ def _plan(options: dict[str, Any], begin: Callable[[str], None]) -> "Plan":
         options["prices"],
         where=dict(options["where"]),
         day_start=fleet.quietest_hour() if options["day_start"] is None else options["day_start"],
-        **pick("column", "since", "until", "slot_minutes", "time_column", "sheet"),
+        **pick("column", "since", "until", "slot_minutes", "time_column", "times_end", "sheet"),
         **spelling,
     )
     return plan_charging(

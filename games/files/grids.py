@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -52,7 +53,10 @@ def read_grids(content: bytes) -> tuple[dict[str, Cells], str]:
     text = text.replace("\ufeff", "")  # files that were joined keep one each
     lines = text.splitlines() or [""]
     try:
-        separator = _separator(lines)
+        if not (separator := _separator(lines)):
+            # A spreadsheet that expects another separator keeps each line in one cell.
+            lines = ["".join(cells) for cells in csv.reader(lines)]
+            text, separator = "\n".join(lines), _separator(lines) or ","
         width = 1 + max(line.count(separator) for line in lines)
         _check_cells(len(lines), width)
         del lines
@@ -73,11 +77,10 @@ def read_grids(content: bytes) -> tuple[dict[str, Cells], str]:
 def _separator(lines: list[str]) -> str:
     """The mark that splits most rows of figures. The comma comes last: it may be a decimal."""
     sample = [line for line in lines[:: 1 + len(lines) // 200] if any(map(str.isdigit, line))]
-    split = {
-        mark: sum(len(next(csv.reader([line.strip()], delimiter=mark))) > 1 for line in sample)
-        for mark in "\t;|,"
-    }
-    return next(mark for mark, count in split.items() if count >= 0.6 * max(split.values()))
+    # Marks within quotes split nothing, and nor does the bar of a zone such as BZN|FR.
+    sample = [re.sub(r'"[^"]*"|(?<=[A-Z])\|(?=[A-Z])', "x", line.strip()) for line in sample]
+    split = {mark: sum(mark in line for line in sample) for mark in "\t;|,"}
+    return next((mark for mark, count in split.items() if count > 0.6 * max(split.values())), "")
 
 
 def _sheets(content: bytes) -> dict[str, Cells]:

@@ -1,14 +1,17 @@
 """Times of day that stand apart from their dates: clocks, hour numbers and period numbers."""
 
 import re
+from collections import Counter
 
 import numpy as np
+import pandas as pd
 
 from games.files.cells import (
     UTC,
     is_missing,
     listing,
     says,
+    words,
 )
 from games.files.days import clocks_may_change, lasting
 from games.files.numbers import is_numeric, read_numbers
@@ -16,36 +19,52 @@ from games.files.tables import Table
 from games.files.times import (
     DAY,
     clock_of,
-    hhmm,
     read_clocks,
 )
 from vilab.core.arrays import Vector
 from vilab.core.errors import ModelError
 
-END = r"end|ending|ends|ende|\w*endtime|to|until|bis|do|fin|slut|slutt|tot|he|settlementdate"
+START = r"start\w*|\w*starttime|begin\w*|from|von|van|fra|od|debut|inicio|hb"
+_END = r"end|ending|ends|ended|ende|\w*endtime|until|slut|slutt|he|settlementdate"
+_UP_TO = {"to", "bis", "do", "fin", "tot", "til", "till"}
+_PART = "min|minutes?|interval|quarter"
 _HOUR = (
     r"\w*(hour|stunde|period|periode|periodo|interval|time|zeit)s?|hr|h|he|hora|heure|ora|uur|godzina"
     r"|hodina|timme|tunti|saat|slot|block|mtu|sp|tp|quarter|start|from|von|時刻\w*"
 )
-_QUARTER = re.compile(r"H(\d\d?)Q([1-4])", re.I)
+_QUARTER = re.compile(r"H?(\d\d?)[AB]? ?Q([1-4])", re.I)
 NUMBERED = re.compile(r"(?:[^\W\d]+[ _.]*)?(\d{1,4})(?:\.0+)? ?[ab*]?", re.I)
 
 
 def slot_columns(table: Table) -> dict[str, str]:
     """For a table with one row a day, the columns of slots, each with its time or number."""
-    labels = {}
+    labels, prefixes = {}, {}
     for name in table.names:
         label = re.sub(r"[(\[].*|\S*/[kM]Wh", "", name).strip()
-        label = re.sub(r"^(?:[^\W\d]+[ _.]*)+", "", label)
+        prefix, label = re.findall(r"^((?:[^\W\d]|[ _.])*)(.*)", label)[0]
         if not name.startswith("column ") and (
-            NUMBERED.fullmatch(label) or not np.isnan(clock_of(label)[0])
+            NUMBERED.fullmatch(label)
+            or _QUARTER.fullmatch(label)
+            or not np.isnan(clock_of(label)[0])
         ):
-            labels[name] = label
+            labels[name], prefixes[name] = label, prefix.strip().casefold()
+    alike = Counter(prefixes.values())  # "Offpeak 2" may stand after "Hour 24"
+    labels = {name: label for name, label in labels.items() if alike[prefixes[name]] > 4}
     return labels if len(labels) >= 23 else {}
 
 
-def hour_columns(table: Table, used: list[str], chosen: str | None) -> list[str]:
-    """The column with the time of day, then any that divide the hour."""
+def names_an_end(name: str) -> bool:
+    """Whether a column is named as the end of a period.
+
+    >>> names_an_end("valid_to"), names_an_end("Time (converted to local)")
+    (True, False)
+    """
+    found = words(re.sub(r"[(\[].*", "", name)).split()
+    return (says(name, _END) or bool(_UP_TO & set(found))) and not says(name, START)
+
+
+def hour_columns(table: Table, used: list[str], chosen: str | None, utc: bool) -> list[str]:
+    """The column with the time of day, on the dates' clock; then any that divide the hour."""
 
     def tells_time(name: str) -> bool:
         cells = table.sample(name)
@@ -60,13 +79,11 @@ def hour_columns(table: Table, used: list[str], chosen: str | None) -> list[str]
     parts = [
         name
         for name in found
-        if len(set(table.sample(name))) <= 12
-        and is_numeric(table, name)
-        and says(name, "min|minutes?|interval|quarter")
+        if len(set(table.sample(name))) <= 12 and is_numeric(table, name) and says(name, _PART)
     ]
     main = [chosen] if chosen else [name for name in found if name not in parts]
-    for pattern in (END, UTC):
-        main = [name for name in main if not says(name, pattern)] or main
+    main = [name for name in main if not names_an_end(name)] or main
+    main = [name for name in main if says(name, UTC) == utc] or main
     variety = {name: len(set(table.raw(name)[:5000])) for name in main}
     main = [name for name in main if 1.5 * variety[name] > max(variety.values())]
     if not main:
@@ -79,26 +96,28 @@ def hour_columns(table: Table, used: list[str], chosen: str | None) -> list[str]
     return [main[0], *parts[:1], *(name for name in found if name != main[0])]
 
 
-def time_of_day(table: Table, names: list[str], date: Vector) -> tuple[Vector, Vector, bool]:
-    """Minutes after midnight, offsets from UTC, and whether the times mark ends of periods."""
+def time_of_day(table: Table, names: list[str], date: Vector) -> tuple[Vector, Vector, bool | None]:
+    """Minutes after midnight, offsets from UTC, and whether the times seem to end their periods.
+
+    That is None if they are starts for certain, as those of numbered periods and of spans are.
+    """
     name = names[0]
     codes, cells = table.distinct(name)
+    cells = [_QUARTER.sub(lambda q: str(4 * int(q[1]) + int(q[2]) - 4), cell) for cell in cells]
     numbered = [NUMBERED.fullmatch(cell) for cell in cells]
     blank = np.array([is_missing(cell) for cell in cells])
     if blank.any():
         raise table.fault(name, blank[codes], "is not a time of day")
     if not all(numbered) or max(int(match[1]) for match in numbered if match) > 300:
         cells = [cell.zfill(4) if all(numbered) else cell for cell in cells]  # 30 is 00:30
-        cells = [
-            _QUARTER.sub(lambda q: hhmm(60 * int(q[1]) + 15 * int(q[2]) - 75), c) for c in cells
-        ]
         clock, offset = read_clocks(table, name, codes, cells)
         periods = any(re.search(r"\d ?- ?\d", cell) for cell in cells) and np.isnan(offset).all()
         if periods and clock.min() == 60 and clock.max() >= DAY:
             clock = clock - 60
-        if says(name, UTC):
-            offset = np.nan_to_num(offset)
-        return clock, offset, not periods and marks_ends(name, clock)
+        ending = None if periods else marks_ends(name, clock)
+        if (within := _within_hour(table, names, date + clock)).any():
+            return clock + within - 60 * bool(ending), offset, None
+        return clock, offset, ending
 
     number = np.array([int(match[1]) for match in numbered if match])[codes]
     if number.min() > 0 and number.max() < 24:
@@ -113,12 +132,23 @@ def time_of_day(table: Table, names: list[str], date: Vector) -> tuple[Vector, V
     extra = (count * step - DAY)[day]
     clock[(extra == -60) & clocks_may_change(date + 120) & (clock >= 120)] += 60
     clock[(extra == 60) & (clock >= 180)] -= 60
-    if len(names) > 1 and (step == 60).all() and len(set(table.sample(names[1]))) <= 12:
-        part = read_numbers(table, names[1])[0]
-        minutes = says(names[1], "min|minutes?")
-        clock += part - part.min() if minutes else (part - part.min()) * 60 / (np.ptp(part) + 1)
-    return clock, np.full(len(table), 0 if says(name, UTC) else np.nan), False
+    return clock + _within_hour(table, names, date + clock), np.full(len(table), np.nan), None
 
 
 def marks_ends(name: str, clock: Vector) -> bool:
-    return (says(name, END) and not says(name, "start|from|von")) or bool(np.nanmax(clock) >= DAY)
+    """Whether a column's name or its 24:00 says that its times close their periods."""
+    return names_an_end(name) or bool(np.nanmax(clock) >= DAY)
+
+
+def _within_hour(table: Table, names: list[str], hours: Vector) -> Vector:
+    """The minutes past the hour, from a column that tells the rows of each hour apart."""
+    if len(names) > 1 and says(names[1], _PART) and not (hours % 60).any():
+        part = read_numbers(table, names[1])[0]
+        if np.isnan(part).any():
+            raise table.fault(names[1], np.isnan(part), "is not a part of an hour")
+        minutes = part - part.min()
+        if not says(names[1], "min|minutes?"):
+            minutes *= 60 / (np.ptp(part) + 1)
+        if len(pd.unique(hours + minutes)) > 1.5 * len(pd.unique(hours)):
+            return minutes
+    return np.zeros(len(table))

@@ -24,7 +24,11 @@ from vilab.core.errors import ModelError
 _PRICE = r"\w*(price|preis|pris|prix|precio|prezzo|prijs)\w*|cena|hinta|lmp|lbmp|rrp|spp|mcp|pun"
 _OTHER = (
     r"[kmg]wh?|\w*(load|demand|volume|volumen|menge|quantity|consumption|generation)|temp\w*"
-    r"|id|ptid|index|no|nr|row|flag|year|month|week|weekday|day|sequence|version|resolution|%"
+    r"|%"
+)
+_COUNTER = (
+    r"\w*id|index|no|nr|number|row|flag|year|month|week|weekday|day|hour|hr|period|interval"
+    r"|quarter|sequence|version|resolution|pos|group"
 )
 
 
@@ -47,6 +51,7 @@ def read_prices(
     slot_minutes: int | None = None,
     timezone: str | None = None,
     time_column: str | None = None,
+    times_end: bool | None = None,
     day_first: bool | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
@@ -68,10 +73,10 @@ def read_prices(
     slot_minutes : int, optional
         The length of a slot; shorter periods are averaged. By default, the file's shortest.
     timezone : str, optional
-        The clock on which to cut days, if the times carry an offset or are in UTC.
-    time_column, day_first, decimal, sheet : optional
-        The column of start times, whether 01/02 is in February, the decimal mark and the sheet.
-        Each is needed only if the file leaves it open.
+        The clock on which to cut days, if the file gives offsets or names its own clock.
+    time_column, times_end, day_first, decimal, sheet : optional
+        The column of times, whether they mark the ends of periods, whether 01/02 is in February,
+        the decimal mark and the sheet. Each is needed only if the file leaves it open.
 
     Returns
     -------
@@ -100,7 +105,9 @@ def read_prices(
     first = -np.inf if since is None else as_day(since, "since")
     last = np.inf if until is None else as_day(until, "until")
     with naming(path):
-        series = _read(path, column, where, timezone, time_column, day_first, decimal, sheet)
+        series = _read(
+            path, column, where, timezone, time_column, times_end, day_first, decimal, sheet
+        )
         shifted = series.minutes - 60 * day_start
         keep = (shifted >= first) & (shifted < last + DAY)
         if not keep.any():
@@ -129,6 +136,7 @@ def read_price_series(
     *,
     timezone: str | None = None,
     time_column: str | None = None,
+    times_end: bool | None = None,
     day_first: bool | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
@@ -139,7 +147,9 @@ def read_price_series(
     are those of `read_prices`.
     """
     with naming(path):
-        series = _read(path, column, where, timezone, time_column, day_first, decimal, sheet)
+        series = _read(
+            path, column, where, timezone, time_column, times_end, day_first, decimal, sheet
+        )
     prices = pd.Series(series.prices, as_times(series.minutes), name=series.about["column"])
     prices.attrs = series.about
     return prices.sort_index(kind="stable")
@@ -151,6 +161,7 @@ def _read(
     where: Mapping[str, object] | None,
     timezone: str | None,
     time_column: str | None,
+    times_end: bool | None,
     day_first: bool | None,
     decimal: str | None,
     sheet: str | None,
@@ -159,6 +170,7 @@ def _read(
         "where": {str(name): str(value) for name, value in (where or {}).items()},
         "timezone": timezone,
         "time_column": time_column,
+        "times_end": times_end,
         "day_first": day_first,
         "decimal": decimal,
         "sheet": sheet,
@@ -172,7 +184,7 @@ def _read(
         if column is not None:
             raise ModelError("has a column for each slot of the day, so --column does not apply")
         table, column, time_column = _melted(table, slots), "price", "slot"
-    timeline = read_timeline(table, time_column, day_first, timezone)
+    timeline = read_timeline(table, time_column, day_first, timezone, times_end)
     names = [table.find(column, "--column")] if column is not None else _priced(table, timeline)
     questions = [_zone_question(table, timeline, names)]
     if len(names) > 1:
@@ -251,14 +263,19 @@ def _priced(table: Table, timeline: Timeline) -> list[str]:
 
     def priced(name: str) -> bool:
         unit = PriceUnit.read(name)
-        return says(name, _PRICE) or bool(unit.currency or unit.cents)
+        per_energy = re.search(r"(/|per ) ?[km]wh", name, re.I)
+        return says(name, _PRICE) or bool(unit.currency or unit.cents or per_energy)
 
+    def counts(name: str) -> bool:
+        named = name == "column 1" or says(name, _COUNTER)
+        return named and all(re.fullmatch(r"\d+(\.0)?", cell) for cell in table.sample(name))
+
+    numeric = [name for name in numeric if priced(name) or not counts(name)] or numeric
     if not any(map(priced, numeric)):
         if len(numeric) == 1 and says(numeric[0], "[kmg]w|load|demand|volume"):
             raise ModelError(f"{numeric[0]!r} is not named like a price; confirm it with --column")
         return numeric
-    unnamed_index = "column 1"
-    return [n for n in numeric if priced(n) or not (says(n, _OTHER) or n == unnamed_index)]
+    return [name for name in numeric if priced(name) or not says(name, _OTHER)]
 
 
 def _zone_question(table: Table, timeline: Timeline, prices: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Which column of a fleet's table holds what."""
 
+import re
 from collections.abc import Mapping
 
 from games.files.cells import UTC, is_value, listing, says, words
@@ -8,10 +9,12 @@ from games.files.tables import Table
 from games.files.times import has_dates
 from vilab.core.errors import ModelError
 
+_PLURAL = "vehicles|cars|vans|buses|trucks|evs|fahrzeuge"
 # The words that mark each column, the surest first.
 _ROLES = {
     "arrival": (
-        r"arriv\w*|ankunft\w*|ankomst\w*|plug ?in|plugged in|connect(ion|ed)?",
+        r"arriv\w*|ankunft\w*|ankomst\w*|plug ?in|plugged in|connect(ion|ed)?"
+        r"|returns?|back|ruckkehr",
         r"start\w*|begin\w*|from|von|in",
     ),
     "departure": (
@@ -20,19 +23,23 @@ _ROLES = {
     ),
     "energy": (r"[km]?wh", r"energ\w*|need\w*|demand|bedarf|consum\w*"),
     "power": (r"[km]?w", r"power|leistung|effekt|puissance"),
-    "count": (r"count|quantity|qty|anzahl|number of (vehicles|cars|vans|buses|evs)",),
+    "count": (r"count|quantity|qty|anzahl", _PLURAL + "|^number$"),
     "name": (
         r"name|fahrzeug|vehicle|car|ev|van|bus|truck|plate|registration|vin",
         r"user|driver|customer|card|rfid|tag",
         r"id|label",
     ),
 }
+_AWAY = r"shifts?|routes?|trips?|tours?|duty|schicht\w*|driving|work\w*"
 _NOT = {
-    "arrival": "soc|%|[km]?wh?",
-    "departure": "soc|%|[km]?wh?",
-    "energy": "battery|capacity|price|cost|per|meter|\\d*km|miles?",
+    "arrival": "so ?c|%|[km]?wh?",
+    "departure": "so ?c|%|[km]?wh?",
+    "energy": (
+        r"batter\w*|akku\w*|capacity|kapazitat|size|price|cost|per(?! day| night| vehicle)|meter"
+        r"|\d*km|miles?|%|percent|so ?c|week(ly)?|month(ly)?|year(ly)?|annual"
+    ),
     "count": "sessions?|ports?|phases?",
-    "power": "average|avg|mean",
+    "power": "average|avg|mean|a|amps?|amperes?|hp|ps",
     "name": "type|model|make|class|session|transaction|station|site|garage|location",
 }
 
@@ -51,6 +58,8 @@ def find_columns(table: Table, given: Mapping[str, str]) -> dict[str, str]:
             found = _fullest_times(table, found, free, patterns)
         elif role == "count" and has_dates(table, roles["arrival"]):
             found = []
+        elif role == "count" and role not in roles:
+            found = [name for name in found if _counts_vehicles(table, name, roles)]
         elif role == "name":
             found = _name_column(table, found, free, dated=has_dates(table, roles["arrival"]))
         if role in roles or (not found and role in ("name", "power", "count")):
@@ -61,8 +70,35 @@ def find_columns(table: Table, given: Mapping[str, str]) -> dict[str, str]:
                 f"{problem} the {role}; give --fleet-column {role}=NAME with one of"
                 f" {listing(found or table.names)}"
             )
+        if role in ("arrival", "departure") and _times_an_absence(found[0], patterns):
+            raise ModelError(
+                f"{found[0]!r} may be about the time away from the charger; give --fleet-column"
+                " arrival=NAME for plugging in, and --fleet-column departure=NAME for leaving"
+            )
         roles[role] = found[0]
     return roles
+
+
+def _counts_vehicles(table: Table, name: str, roles: dict[str, str]) -> bool:
+    """Whether a column counts vehicles. One called just "Vehicles" or "Number" may name them."""
+    if not re.fullmatch(f"{_PLURAL}|number", words(name)):
+        return True
+    cells = table.distinct(name)[1]
+    numbers = {int(cell) for cell in cells if cell.isdecimal()}
+    if len(numbers) == len(table) and (len(table) > 9 or max(numbers) == len(table)):
+        return False
+    labelled = any(n not in roles.values() and not is_numeric(table, n) for n in table.names)
+    if words(name) != "number" and labelled:
+        return True
+    raise ModelError(
+        f"column {name!r} may count the vehicles or name them; give --fleet-column count=NAME or"
+        " --fleet-column name=NAME"
+    )
+
+
+def _times_an_absence(name: str, patterns: tuple[str, ...]) -> bool:
+    """Whether a column is the start or end of a shift, which is when charging ends or starts."""
+    return says(name, _AWAY) and not says(name, patterns[0])
 
 
 def _fullest_times(

@@ -119,10 +119,20 @@ def read_table(path: FilePath, sheet: str | None = None, option: str = "--sheet"
             "has no rows of times and figures; columns must be separated by commas, semicolons"
             " or tabs, and dates written like 2024-01-31, 31.01.2024 or Jan 31, 2024"
         )
-    if len(tables) > 1:
+    table, *others = parts = list(tables.values())
+    if others and not _continue_one_another(parts):
         raise ModelError(f"has several sheets; choose one with {option}: {listing(tables)}")
-    (table,) = tables.values()
+    if others:
+        cells, rows = np.vstack([t.cells for t in parts]), np.hstack([t.rows for t in parts])
+        table = replace(table, cells=cells, rows=rows)
     return replace(table, separator=separator, sha256=hashlib.sha256(content).hexdigest())
+
+
+def _continue_one_another(tables: list[Table]) -> bool:
+    """Whether sheets are months or years of one history: the same heading, and no date in two."""
+    headings = {(re.sub(r"\d", "", table.title), *table.names) for table in tables}
+    dates = [set(filter(is_date, table.distinct(table.names[0])[1])) for table in tables]
+    return len(headings) == 1 and all(dates) and len(set().union(*dates)) == sum(map(len, dates))
 
 
 def _table(grid: Cells, may_turn: bool = True) -> Table | None:

@@ -1,7 +1,7 @@
 """When each price of a table starts, however the table says so."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from games.files.cells import (
     words,
 )
 from games.files.days import lasting
-from games.files.hours import END, NUMBERED, hour_columns, marks_ends, time_of_day
+from games.files.hours import NUMBERED, START, hour_columns, marks_ends, names_an_end, time_of_day
 from games.files.numbers import read_numbers
 from games.files.tables import Table
 from games.files.times import (
@@ -27,11 +27,13 @@ from games.files.times import (
     hhmm,
     local_minutes,
     read_stamps,
+    with_clock,
 )
 from vilab.core.arrays import Mask, Vector
 from vilab.core.errors import ModelError
 
 _CALENDAR = ("year|jahr|ano|annee", "month|monat|mes|mois", "day|tag|dia|jour")
+_PUBLISHED = r"\w*(changed|modified|updated?|created|published)\w*|publish|publication"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +63,18 @@ def dated_rows(table: Table) -> Table:
             and not (is_total(cell) or cell[0] == "#")
             and sum(NUMBERED.match(other.strip("- ")) is not None for other in table.cells[row]) > 1
         )
+    for row in np.arange(len(table))[-20:]:  # a closing line such as "960 lines"
+        figures = sum(any(map(str.isdigit, cell)) for cell in table.cells[row])
+        keep[row] &= figures > 1 or not re.search(r"\d\W* [^\W\d]{4}", column[row])
     return table.keep(keep)
 
 
 def read_timeline(
-    table: Table, chosen: str | None, day_first: bool | None, timezone: str | None
+    table: Table,
+    chosen: str | None,
+    day_first: bool | None,
+    timezone: str | None,
+    times_end: bool | None,
 ) -> Timeline:
     """Find the columns that tell the time, and read them."""
     dated = [name for name in table.names if has_dates(table, name)]
@@ -81,18 +90,21 @@ def read_timeline(
         name = used[-1]
 
     if not np.nan_to_num(stamps.clock).any() or len(np.unique(stamps.clock)) < 3:
-        hours = hour_columns(table, used, None if chosen in used else chosen)
+        hours = hour_columns(table, used, None if chosen in used else chosen, stamps.in_utc)
         name, used = hours[0], used + hours
         clock, offset, ending = time_of_day(table, hours, stamps.date)
-        stamps = Stamps(stamps.date, clock, np.fmax(offset, stamps.offset))
+        stamps = replace(stamps, clock=clock, offset=np.fmax(offset, stamps.offset))
+        stamps = with_clock(table, name, stamps)
     else:
         ending = marks_ends(name, stamps.clock)
     if np.isnan(stamps.date).any():
         raise table.fault(used[0], np.isnan(stamps.date), "is not a date")
     if (closing := _closing_midnights(table, name, stamps)).any():
-        stamps, ending = Stamps(stamps.date, stamps.clock + DAY * closing, stamps.offset), True
-    if ending:
-        stamps = Stamps(stamps.date, stamps.minutes - stamps.date - _lengths(stamps), stamps.offset)
+        stamps, ending = replace(stamps, clock=stamps.clock + DAY * closing), True
+    if times_end is None and ending is False:
+        _check_starts(table, name, used, stamps)
+    if ending is not None and (ending if times_end is None else times_end):
+        stamps = replace(stamps, clock=stamps.minutes - stamps.date - _lengths(stamps))
     if timezone is None:
         _check_offsets(table, name, stamps)
     return Timeline(local_minutes(stamps, timezone), used, _clock_name(stamps, timezone))
@@ -101,14 +113,15 @@ def read_timeline(
 def _clock_name(stamps: Stamps, timezone: str | None) -> str:
     offsets = np.unique(stamps.offset[~np.isnan(stamps.offset)])
     if not offsets.size:
-        return "local"
+        return (timezone or stamps.zone) if stamps.zone else "local"
     shifts = (f"UTC{'+-'[int(x < 0)]}{hhmm(abs(x))}" if x else "UTC" for x in offsets)
     return timezone or " or ".join(shifts)
 
 
 def _likeliest(dated: list[str], table: Table) -> list[str]:
     """The date columns that are not ends of periods, or times of publication."""
-    starts = [name for name in dated if not says(name, END)] or dated
+    dated = [name for name in dated if not says(name, _PUBLISHED)] or dated
+    starts = [name for name in dated if not names_an_end(name)] or dated
     variety = {name: len(set(table.raw(name)[:5000])) for name in dated}
     most = max(variety.values())
     return [n for n in starts if 2 * variety[n] > most] or [max(dated, key=variety.__getitem__)]
@@ -152,15 +165,33 @@ def _calendar(table: Table) -> tuple[list[str], Stamps]:
 
 def _closing_midnights(table: Table, name: str, stamps: Stamps) -> Mask:
     """The rows whose 00:00 stands for 24:00: each follows the late evening of its own date."""
-    same_date = np.diff(stamps.date) == 0
-    wraps = np.r_[False, same_date & (stamps.clock[1:] == 0) & (stamps.clock[:-1] >= DAY - 60)]
+    order = slice(None, None, -1 if (np.diff(stamps.clock) < 0).mean() > 0.5 else 1)
+    clock, same_date = stamps.clock[order], np.diff(stamps.date[order]) == 0
+    wraps = np.r_[False, same_date & (clock[1:] == 0) & (clock[:-1] >= DAY - 60)]
     if 2 * wraps.sum() <= len(pd.unique(stamps.date)):
         return np.zeros(len(table), dtype=bool)
     if len(pd.unique(stamps.minutes)) < 0.95 * len(table):  # the next zone starts its day
         return np.zeros(len(table), dtype=bool)
     if (inside := wraps & np.r_[same_date, False]).any():
-        raise table.fault(name, inside, "runs past midnight under one date; give it its own date")
-    return wraps
+        problem = "runs past midnight under one date; give it its own date"
+        raise table.fault(name, inside[order], problem)
+    return wraps[order]
+
+
+def _check_starts(table: Table, name: str, used: list[str], stamps: Stamps) -> None:
+    """Refuse bare times that make whole days only if they mark the ends of their periods."""
+    times = np.unique(stamps.minutes)
+    first = times[0] % DAY
+    if len(times) < 24 or times[-1] % DAY or first != times[1] - times[0] or first > 60:
+        return
+    timed = [other for other in used if any(":" in cell for cell in table.sample(other))]
+    spans = re.search(r":\d\d.* (-|to|bis) \d", tidy(table.raw(name)[0]))
+    from_utc_midnight = (np.nan_to_num(stamps.offset[stamps.minutes == times[0]]) == first).all()
+    if len(timed) < 2 and not (spans or from_utc_midnight or says(name, START)):
+        raise ModelError(
+            f"column {name!r} runs from {hhmm(first)} to midnight, so its times may be the ends of"
+            " the periods; give --times-end, or --times-start if they are the starts"
+        )
 
 
 def _lengths(stamps: Stamps) -> Vector:

@@ -1,16 +1,16 @@
 """Columns of dates and times of day."""
 
 import re
-from dataclasses import dataclass
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from games.files.cells import DATE, UTC, WEEKDAY, is_date, is_missing, says
+from games.files.cells import DATE, WEEKDAY, is_date, is_missing, says
 from games.files.numbers import is_numeric, read_numbers
 from games.files.tables import Table
+from games.files.zones import stated_clock, time_zone
 from vilab.core.arrays import Indices, Mask, Vector
 from vilab.core.errors import ModelError
 
@@ -21,24 +21,28 @@ _UNTIL = re.compile(rf" ?(?:-|/|to|bis) ?{DATE}", re.I)
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?)[ab]?(?:[:.h]?(?P<minute>[0-5]\d)(?::?(?P<second>[0-5]\d(?:[.,]\d+)?))?)?"
     r" ?(?:(?P<half>[ap])\.?m\b\.?|h\b|uhr)?"
-    r" ?(?P<utc>z|\(?utc\)?)?(?:gmt)? ?(?P<offset>[-+]\d\d(?::?\d\d)?)?\)?"
+    r" ?(?P<utc>z|\(?(?:utc|gmt)\)?)? ?(?P<offset>[-+](?:\d\d?(?::\d\d)?|\d{4}))?\)?"
     r" ?(?:\(?[a-z]{1,5}(?:/[a-z]{3,5})?\)?|\[[\w/]+\]|\*)?"
     r"(?: (?:-|to|bis) \d.*)?",
     re.I,
 )
 _TIME_NAME = (
     r"\w*(time|date|datum|zeit|stamp|epoch|hour)\w*"
-    r"|ts|day|mtu|period|interval|start|end|from|arrival|departure"
+    r"|ts|utc|day|mtu|period|interval|start|end|from|arrival|departure"
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Stamps:
-    """The dates of a column, the times of day beside them, and their offsets from UTC."""
+    """The dates of a column, the times of day beside them, and their offsets from UTC.
+
+    `zone` names the clock of the times without an offset, if the file states it.
+    """
 
     date: Vector
     clock: Vector
     offset: Vector
+    zone: str = ""
 
     @property
     def minutes(self) -> Vector:
@@ -61,7 +65,8 @@ def read_stamps(table: Table, name: str, day_first: bool | None = None) -> Stamp
     """Read a column of dates, with or without times. Of "from - to", the start is read."""
     if (count := _counted_in(table, name)) is not None:
         minutes = np.round((read_numbers(table, name)[0] * count[0] + count[1]) * 60) / 60
-        return Stamps(minutes // DAY * DAY, minutes % DAY, np.full(len(table), count[2]))
+        offset = np.full(len(table), count[2])
+        return with_clock(table, name, Stamps(minutes // DAY * DAY, minutes % DAY, offset))
     codes, cells = table.distinct(name)
     # Many stamps share few dates and few times of day, and each of those is parsed once.
     days: dict[str, int] = {}
@@ -77,10 +82,19 @@ def read_stamps(table: Table, name: str, day_first: bool | None = None) -> Stamp
         rest_codes[i] = clocks.setdefault(rest, len(clocks))
     date = _dates(table, name, day_codes[codes], list(days), day_first)
     clock, offset = read_clocks(table, name, rest_codes[codes], list(clocks))
-    if says(name, UTC) and not says(name, "local"):
-        shift = re.search(r"(?:utc|gmt) ?([-+]\d\d?(?::\d\d)?)", name, re.I)
-        offset = np.nan_to_num(offset, nan=_signed(shift[1]) if shift else 0)
-    return Stamps(date, clock, offset)
+    if (offset[~np.isnan(clock)] == 0).any() and any("BST" in rest for rest in clocks):
+        offset[np.array(["BST" in rest for rest in clocks])[rest_codes[codes]]] = 60
+    return with_clock(table, name, Stamps(date, clock, offset))
+
+
+def with_clock(table: Table, name: str, stamps: Stamps) -> Stamps:
+    """The stamps of column `name`, on the clock that the file states for it."""
+    if (zone := stated_clock(table, name)) != "UTC":
+        return replace(stamps, zone=zone or stamps.zone)
+    shift = re.search(r"(?:utc|gmt) ?([-+]\d\d?(?::\d\d)?)", name, re.I)
+    return replace(
+        stamps, offset=np.nan_to_num(stamps.offset, nan=_signed(shift[1]) if shift else 0)
+    )
 
 
 def read_clocks(table: Table, name: str, codes: Indices, cells: list[str]) -> tuple[Vector, Vector]:
@@ -114,15 +128,19 @@ def clock_of(cell: str) -> tuple[float, float]:
 
 
 def local_minutes(stamps: Stamps, timezone: str | None) -> Vector:
-    """The times on the clock of `timezone`; those without an offset stay as written."""
+    """The times on the clock of `timezone`; those on no known clock stay as written."""
     minutes = stamps.minutes
     if timezone is None:
         return minutes
-    try:
-        zone = ZoneInfo(timezone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ModelError(f"{timezone!r} is not a time zone such as Europe/Berlin") from None
+    zone = time_zone(timezone)
     known = ~np.isnan(minutes + stamps.offset)
+    if stamps.zone and (named := ~known & ~np.isnan(minutes)).any():
+        # The shift is that of a nearby hour where a change of the clocks skips or repeats one.
+        near = as_times(minutes[named]).tz_localize(
+            time_zone(stamps.zone), np.ones(named.sum(), dtype=bool), "shift_forward"
+        )
+        there, here = near.tz_localize(None), near.tz_convert(zone).tz_localize(None)
+        minutes[named] += as_minutes(here) - as_minutes(there)
     instants = as_times((minutes - stamps.offset)[known]).tz_localize("UTC")
     minutes[known] = as_minutes(instants.tz_convert(zone).tz_localize(None))
     return minutes
@@ -165,7 +183,7 @@ def _counted_in(table: Table, name: str) -> tuple[float, float, float] | None:
         return None
     whole = np.median([float(re.split(r"\D", cell)[0] or 0) for cell in cells])
     if 30_000 < whole < 70_000:
-        return DAY, -25_569 * DAY, 0 if says(name, UTC) else np.nan
+        return DAY, -25_569 * DAY, np.nan
     return next(((1 / (60 * k), 0, 0) for k in (1, 1e3) if 6e8 < whole / k < 4e9), None)
 
 

@@ -13,9 +13,12 @@ _CODES = (
 _CURRENCIES = {code: code.upper() for code in _CODES.split()} | {
     "€": "EUR", "euro": "EUR", "euros": "EUR", "£": "GBP", "$": "$", "¥": "¥", "円": "JPY",
     "kr": "kr", "zł": "PLN", "kc": "CZK", "tl": "TRY", "rs": "INR",
+    "dollar": "$", "dollars": "$", "pounds": "GBP", "lei": "RON", "ft": "HUF",
 }  # fmt: skip
 # Hundredths, and the currency that each implies.
-_CENTS = dict.fromkeys(["ct", "cts", "c", "cent", "cents", "¢", "snt", "rp", "rappen"], "") | {
+_HUNDREDTHS = "ct cts c cent cents ¢ snt rp rappen centimes centimos centesimi sent senti centu"
+_CENTS = dict.fromkeys(_HUNDREDTHS.split(), "") | {
+    "gbx": "GBP", "gr": "PLN", "paise": "INR",
     "eurocent": "EUR", "eurocents": "EUR", "p": "GBP", "pence": "GBP", "øre": "kr", "ore": "kr",
 }  # fmt: skip
 _KWH = {"kwh": 1.0, "mwh": 1000.0}
@@ -41,6 +44,9 @@ class PriceUnit:
         """The unit that `texts` name. What one leaves open, the next may give."""
         unit = cls()
         for text in texts:
+            text = re.sub(r"(?i:(eur|euro|usd|us|aud)(?=(?:ct?|cents?)(?![a-z])))", r"\1 ", text)
+            text = re.sub(r"(?i:([km])(?:ilo|ega)[ _-]?watt[ _-]?hours?)", r" \1wh ", text)
+            text = text.replace("GBp", "pence")
             found = re.sub(r"(?<=\S)([km]wh)\b", r" \1", words(text)).split()
             energies = {word for word in found if word in _KWH}
             currencies = {_CURRENCIES[word] for word in found if word in _CURRENCIES}
@@ -59,6 +65,15 @@ class PriceUnit:
                 unit.energy or energy,
             )
         return unit
+
+    def contradicts(self, other: "PriceUnit") -> bool:
+        """Whether the two units differ in a part that both state."""
+        codes = {unit.currency for unit in (self, other)} - {"", "$", "¥", "kr"}
+        energies = {self.energy, other.energy} - {""}
+        both_money = all(unit.currency or unit.cents for unit in (self, other))
+        # A bare currency may be a column's "EUR" beside prices in cents.
+        scales = both_money and self.cents != other.cents and bool(self.energy and other.energy)
+        return len(codes) > 1 or len(energies) > 1 or scales
 
     @property
     def per_kwh(self) -> float:

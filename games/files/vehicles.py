@@ -15,11 +15,16 @@ from games.files.numbers import read_numbers
 from games.files.roles import find_columns
 from games.files.sessions import fleet_from_sessions
 from games.files.tables import FilePath, Table, naming, read_table
-from games.files.times import DAY, Stamps, has_dates, local_minutes, read_clocks, read_stamps
+from games.files.times import DAY, has_dates, local_minutes, read_clocks, read_stamps
+from games.files.zones import stated_clock
 from vilab.core.arrays import Vector, as_number
 from vilab.core.errors import ModelError
 
 _SCALES = {"energy": {"wh": 1e-3, "kwh": 1, "mwh": 1e3}, "power": {"w": 1e-3, "kw": 1, "mw": 1e3}}
+_WEEKDAY = re.compile(
+    r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day|\.)?|week(day|end)s?"
+    r"|mo|di|mi|do|fr|sa|so|(mon|diens|donners|frei|sams|sonn)tag|mittwoch"
+)
 
 
 def read_fleet(
@@ -71,10 +76,24 @@ def read_fleet(
         if power is not None:
             rows["power"] = rows["power"].fillna(power)
         dated = has_dates(table, roles["arrival"])
+        both = [roles["arrival"], roles["departure"]]
         for role in ("arrival", "departure"):
-            rows[role] = _times(table, roles[role], dated, day_first, timezone)
+            name = roles[role]
+            rows[role] = (
+                _stamps(table, name, day_first, timezone) if dated else _hours(table, name, both)
+            )
+
+        if not dated and stated_clock(table, both[0]) == "UTC" and timezone != "UTC":
+            raise ModelError(f"column {both[0]!r} is in UTC and has no dates; write local times")
 
         names = rows["name"][rows["name"] != ""]
+        if not dated and (day is not None or names.duplicated().any()):
+            _check_one_day(table, names)
+            dates = [name for name in table.names if has_dates(table, name)]
+            if dated := bool(dates):  # a log with one date for both times
+                midnight = read_stamps(table, dates[0], day_first).date
+                rows["departure"] += midnight + DAY * (rows["departure"] < rows["arrival"])
+                rows["arrival"] += midnight
         days = (rows["arrival"].max() - rows["arrival"].min()) / DAY
         if dated and (day is not None or days > 1 or names.duplicated().any()):
             fleet = fleet_from_sessions(rows, day)
@@ -133,39 +152,58 @@ def _amounts(table: Table, name: str, role: str, decimal: str | None) -> Vector:
     if unit and unit.lower() not in scales:
         raise ModelError(f"column {name!r} is in {unit}, which is not a unit of {role}")
     stated = unit.lower() or next((word for word in scales if says(name, word)), "")
+    if not stated and np.mean(values > 1500) > 0.5:
+        small, usual = ("Wh", "kWh") if role == "energy" else ("W", "kW")
+        raise ModelError(f"column {name!r} may be in {small} or {usual}; put the unit in its name")
     return values * scales.get(stated, 1)
 
 
-def _times(
-    table: Table, name: str, dated: bool, day_first: bool | None, timezone: str | None
-) -> Vector:
-    """Minutes since 1970 if the rows are `dated`, and since midnight otherwise."""
-    if dated:
-        if not has_dates(table, name):
-            raise ModelError(f"the arrivals have dates, so column {name!r} needs them too")
-        stamps = read_stamps(table, name, day_first)
-        if not np.nan_to_num(stamps.clock).any():
-            stamps = Stamps(stamps.date, _clocks_beside(table, name), stamps.offset)
-        if stamps.in_utc and timezone is None:
+def _check_one_day(table: Table, names: pd.Series) -> None:
+    """Refuse a week's timetable, in which a vehicle would count once for each of its days."""
+    for name in table.names:
+        days = {cell.casefold() for cell in table.sample(name)}
+        if len(days) > 1 and all(map(_WEEKDAY.fullmatch, days)) and names.duplicated().any():
             raise ModelError(
-                f"column {name!r} is in UTC; give the site's --timezone, like Europe/Oslo or UTC"
+                f"column {name!r} gives vehicle {names[names.duplicated()].iloc[0]!r} a row for"
+                " each of several days, but the plan is the same every day; keep one day's rows"
             )
-        return local_minutes(stamps, timezone)
+
+
+def _stamps(table: Table, name: str, day_first: bool | None, timezone: str | None) -> Vector:
+    """Minutes since 1970, on the site's clock."""
+    if not has_dates(table, name):
+        raise ModelError(f"the arrivals have dates, so column {name!r} needs them too")
+    stamps = read_stamps(table, name, day_first)
+    if not np.nan_to_num(stamps.clock).any():
+        stamps = replace(stamps, clock=_clocks_beside(table, name))
+    if stamps.in_utc and timezone is None:
+        raise ModelError(
+            f"column {name!r} is in UTC; give the site's --timezone, like Europe/Oslo or UTC"
+        )
+    return local_minutes(stamps, timezone)
+
+
+def _hours(table: Table, name: str, both: list[str]) -> Vector:
+    """Minutes since midnight. `both` columns of times are taken to be spelled in one way."""
     codes, cells = table.distinct(name)
-    if not any(re.fullmatch(r"\d*[.,]\d+", cell) for cell in cells):
+    spelled = [cell for other in both for cell in table.distinct(other)[1]]
+    spelled = [cell for cell in spelled if re.fullmatch(r"\d*[.,]\d+", cell)]
+    if not spelled or not all(re.fullmatch(r"[\d.,]*", c) or is_missing(c) for c in cells):
         return _clocks(table, name)
     # 18.30 is half past six, and 18.5 may be too; 0.75 is a spreadsheet's 18:00.
-    fractions = [re.sub(r"^\d*[.,]?", "", cell) for cell in cells]
+    fractions = [re.sub(r"^\d*[.,]?", "", cell) for cell in spelled]
     if all(re.fullmatch(r"[0-5]\d|", part) for part in fractions) and (
-        {"00", "15", "30", "45"} & set(fractions) or not {"25", "50"} & set(fractions)
+        set(fractions) - {"00", "25", "50"} or set(fractions) == {"00"}
     ):
         return read_clocks(table, name, codes, [cell.replace(",", ".") for cell in cells])[0]
     hours = read_numbers(table, name, "," if "," in "".join(cells) else ".")[0]
-    if np.nanmax(hours) <= 1:
+    if all(float(cell.replace(",", ".")) <= 1 for cell in spelled) and not (hours > 1).any():
         return np.round(hours * DAY * 60) / 60
     if set(fractions) <= {"", "0", "00", "5", "25", "75"} or "75" in fractions:
         return 60 * hours
-    unclear = np.array([bool(part.strip("0")) for part in fractions])[codes]
+    unclear = np.array([bool(re.search(r"[.,]0*[1-9]", cell)) for cell in cells])[codes]
+    if not unclear.any():
+        return 60 * hours
     raise table.fault(
         name, unclear, "may be hours with minutes or with decimals; write it as 18:30"
     )

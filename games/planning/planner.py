@@ -72,6 +72,12 @@ def plan_charging(
         )
     if unit is not None and not PriceUnit.read(unit).energy:
         raise ModelError(f"the unit is {unit!r}; write it like EUR/MWh, GBP/kWh or ct/kWh")
+    stated = PriceUnit.read(prices.attrs.get("unit", ""))
+    if stated.contradicts(PriceUnit.read(unit or "")):
+        raise ModelError(
+            f"the prices say that they are in {stated}, not {unit}; --unit converts nothing, so"
+            " leave it out, or correct the column's name"
+        )
     price_unit = PriceUnit.read(unit or "", prices.attrs.get("unit", ""))
     per_kwh = prices.to_numpy() * price_unit.per_kwh
 

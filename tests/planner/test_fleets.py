@@ -172,3 +172,46 @@ def test_sizes_and_the_quietest_hour():
     assert sorted(np.unique(larger.arrival, return_counts=True)[1]) == [2, 3]
     with pytest.raises(ModelError, match="limit is 200,000"):
         Fleet.generated(10**12)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,arrival,departure,kWh,Power (A)|a,18:00,06:00,40,32", "no column gives the power"),
+        ("name,arrival,departure,Need (%),kW|a,18:00,06:00,60,11", "named as the energy"),
+        ("name,arrival,departure,kWh/week,kW|a,18:00,06:00,100,11", "named as the energy"),
+        ("name,Shift start,Shift end,kWh,kW|a,06:00,18:00,40,11", "time away from the charger"),
+        ("name,arrival (UTC),departure,kWh,kW|a,18:00,06:00,40,11", "write local times"),
+        ("name,arrival,departure,kWh,kW|a,18.50,6.00,40,11", "minutes or with decimals"),
+        ("type,Number,arrival,departure,kWh,kW|van,10,18:00,06:00,40,11", "count the vehicles or"),
+        ("name,on,from,to,kWh,kW|a,Mon,18:00,06:00,40,11|a,Tue,18:00,06:00,40,11", "several days"),
+        (
+            "user,start,end,energy|a,2024-01-15 18:00,2024-01-16 06:00,12000",
+            "may be in Wh or kWh",
+        ),
+    ],
+)
+def test_columns_that_may_mean_something_else_are_not_guessed(tmp_path, text, message):
+    with pytest.raises(ModelError, match=message):
+        read_fleet(write(tmp_path, text.split("|")))
+
+
+@pytest.mark.parametrize(
+    ("text", "vehicles"),
+    [
+        ("type,vehicles,arrival,departure,kWh,kW|van,10,18:30,06:00,40,11", 10),
+        ("vehicles,arrival,departure,kWh,kW|1,18:30,06:00,40,11|2,18:30,06:00,40,11", 2),
+        ("name,leaves,returns,kWh per day,kW|a,06:00,18:30,40,11", 1),
+        ("name;Ankunft;Abfahrt;Akku kWh;Bedarf;kW|a;18:30;06:00;60;40;11", 1),
+        ("name,arrival,Arrival SoC,departure,kWh,kW|a,18:30,20,06:00,40,11", 1),
+        ("name,arrival,departure,kWh,kW|a,18.50,6.00,40,11|b,18.00,7.75,40,11", 2),
+        (
+            "name,date,from,to,kWh,kW|a,2024-01-15,18:30,06:00,40,11|a,2024-01-16,18:30,6:00,40,11",
+            1,
+        ),
+    ],
+)
+def test_more_ways_to_write_a_fleet(tmp_path, text, vehicles):
+    fleet = read_fleet(write(tmp_path, text.split("|")))
+    first = (fleet.arrival[0], fleet.departure[0], fleet.energy[0], fleet.power[0])
+    assert (len(fleet), *first) == (vehicles, 18.5, 6, 40, 11)
