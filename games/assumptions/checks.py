@@ -45,7 +45,9 @@ def report(game: Any) -> Report:
     uncertain, study = hasattr(game, "lift"), getattr(game, "study", None)
     facts = _of_operators(game) if study is None else _of_formulas(game, study)
     monotone = facts.drawn if facts.drawn.status == "refuted" else facts.always
-    if monotone.status == "unknown" and facts.drawn.status == "proved":
+    if monotone.status == "unknown" and facts.convex.status == "refuted":
+        monotone = all_of("monotone", {"a cost is not convex": facts.convex})
+    elif monotone.status == "unknown" and facts.drawn.status == "proved":
         advice = "it holds for the scenarios at hand, but is not shown for every θ that could come"
         monotone = replace(monotone, proof=(advice, *monotone.proof))
     chi_f, chi_g = _chi(facts.F), None if facts.g is None else _chi(facts.g)

@@ -103,6 +103,12 @@ def test_sums_of_squares():
     assert "squares, checked in rationals" in repr(check_monotone(gradient(cost, [x, y, z])))
 
 
+@pytest.mark.parametrize("entry", [sp.exp(x) - x**2 / 2, x * sp.exp(-(x**2)) + x / 2])
+def test_exponentials_on_the_whole_line(entry):
+    assert check_monotone(one(entry))
+    assert not check_monotone(one(entry - 1.01 * x))
+
+
 def test_branch_and_bound():
     F = one(x * sp.exp(-x) + x / 7 + sp.sin(x) * sp.cos(x) / 999)
     assert "boxes" in repr(check_monotone(F, box(0, 4)))

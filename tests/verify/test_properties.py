@@ -159,3 +159,14 @@ def test_convexity():
 )
 def test_a_cost_that_jumps_or_has_a_pole_is_not_proved_convex(cost):
     assert verify.check_convex(cost, x, box(-1, 1), work=100_000).status != "proved"
+
+
+def test_the_condition_for_a_margin_is_strict():
+    verdict = verify.check_strongly_monotone(vl.Symbolic([a * x + b * y, y], [x, y]))
+    assert (verdict.condition, verdict.exact) == ((a > 0) & (4 * a > b**2), True)
+
+
+def test_a_gradient_taken_in_floats_has_its_potential():
+    for c in np.random.default_rng(0).random(5):
+        potential = verify.find_potential(gradient(c * x**3 * y**7, [x, y])).potential
+        assert float(potential.subs({x: 1, y: 1})) == pytest.approx(c)

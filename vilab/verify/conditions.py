@@ -42,13 +42,7 @@ def condition(F: Map, form: Form) -> tuple[Any, bool] | None:
     deriver = Deriver(F)
     if (needs := deriver.each(F.along_hull(form).blocks())) is None:
         return None
-    relations = []
-    for poly in deriver.tidied(needs.polys):
-        above = Poly({m: c for m, c in poly.terms.items() if c > 0})
-        if above == poly and not poly.is_number:
-            above -= Poly.number(poly.constant)
-        left, right = F.field.expression(above), F.field.expression(above - poly)
-        relations.append(right <= left if left.is_number else left >= right)
+    relations = [deriver.relation(poly, ">=") for poly in deriver.tidied(needs.polys)]
     for u, need in F.definedness.assumed:
         operator = {"> 0": ">", "≥ 0": ">=", "≠ 0": "!="}[need]
         relations.append(sympy.Rel(F.field.expression(u), 0, operator))
@@ -62,6 +56,15 @@ class Deriver:
 
     def varies(self, g: int) -> bool:
         return min(self.field.supports[g], default=self.domain.dim) < self.domain.dim
+
+    def relation(self, poly: Poly, operator: str) -> Any:
+        """A comparison with 0, with the terms moved to the side on which they are positive."""
+        above = Poly({m: c for m, c in poly.terms.items() if c > 0})
+        if above == poly and not poly.is_number:
+            above -= Poly.number(poly.constant)
+        left, right = self.field.expression(above), self.field.expression(above - poly)
+        found = sympy.Rel(left, right, operator)
+        return found.reversed if left.is_number and found.is_Relational else found
 
     def has_true_hull(self) -> bool:
         """Whether the set surely has room in every direction of what is taken for its hull."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import sympy
 from flint import fmpq
 
 from vilab.core.arrays import Array, Vector, as_number
@@ -11,6 +12,7 @@ from vilab.core.verdict import Verdict
 from vilab.linalg import Diagonal
 from vilab.operators import Affine, Operator
 from vilab.sets import Set
+from vilab.verify.conditions import Deriver
 from vilab.verify.deciding import GAP, settle, unproved, with_condition
 from vilab.verify.exact.definite import descent
 from vilab.verify.exact.intervals import Interval
@@ -23,6 +25,7 @@ from vilab.verify.maps import Map
 from vilab.verify.margins import greatest, lower_bound, lowest
 from vilab.verify.monotone import Examination, check_monotone
 from vilab.verify.tactics import THOROUGH, Form
+from vilab.verify.tactics.scalars import principal_minors
 from vilab.verify.witnesses import Changes, Claim, Search, Witness, inner
 
 
@@ -73,10 +76,24 @@ def _more_than_monotone(F: Operator, X: Set | None, work: float, claim: str) -> 
     found = Examination(F, X, work).run(enough)
     if enough(found):
         return replace(found, claim=claim)
-    if (flat := examine(F, X, work, _flat_pair, claim)).status == "refuted":
+    flat = examine(F, X, work, _definite_when if F.parameters else _flat_pair, claim)
+    if flat.status == "refuted" or flat.condition is not None:
         return flat
     proof = ("no margin was found beyond this:", *(f"  {line}" for line in repr(found).split("\n")))
     return Finding("unknown", found.modulus, proof, claim=claim)
+
+
+def _definite_when(F: Map) -> Finding:
+    """For a Jacobian that depends on the parameters alone: Sylvester's criterion."""
+    form, deriver = F.along_hull(F.symmetric), Deriver(F)
+    blocks = form.blocks()
+    plain = F.definedness.everywhere and not any(F.jumps) and len(form.rows) == len(F.free)
+    if not plain or any(map(deriver.varies, form.monomials.generators)):
+        return Finding("unknown")
+    minors = (minor for block in blocks for minor in principal_minors(block, leading=True))
+    holds = sympy.And(*(deriver.relation(deriver.reduced(minor), ">") for minor in minors))
+    proof = ("the symmetric part of the Jacobian is constant, and its leading minors must be > 0",)
+    return Finding("unknown", proof=proof, condition=holds, exact=deriver.has_true_hull())
 
 
 def _flat_pair(F: Map) -> Finding:

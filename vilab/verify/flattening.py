@@ -37,11 +37,26 @@ def examine(
 
 
 def flattened(F: Operator, X: Set | None) -> Map:
-    spend(10 * F.dim)
+    _require_formulas(F)
+    spend(40 * F.dim)
     reader = reader_for(variables_of(F), F.parameters, X)
     given = inputs(reader.field)
     parameters = dict(zip(reader.field.symbols[F.dim :], given[F.dim :], strict=True))
     return Map(reader, dict(enumerate(Flattener(reader, parameters).values(F, given[: F.dim]))))
+
+
+def _is_a(F: Operator, kind: Any) -> bool:
+    """A subclass with a formula of its own is not taken for its parent."""
+    return isinstance(F, kind) and type(F).apply is kind.apply
+
+
+def _require_formulas(F: Any) -> None:
+    kinds = Symbolic, Affine, Sum, Scaled, Declared, Block, Pullback
+    quadratic = _is_a(F, WorstCase) and type(F.costs) is QuadraticCosts
+    if not quadratic and not any(_is_a(F, kind) for kind in kinds):
+        raise Unreadable(f"{F!r} has no formula")
+    for part in getattr(F, "parts", ()):
+        _require_formulas(part)
 
 
 def variables_of(F: Operator) -> Sequence[Any]:
@@ -60,34 +75,27 @@ class Flattener:
     def __init__(self, reader: Reader, parameters: dict[Any, Poly]) -> None:
         self.reader, self.parameters = reader, parameters
 
-    def values(self, F: Operator, x: list[Poly]) -> list[Poly]:
-        """F(x). A subclass with a formula of its own is not taken for its parent."""
-
-        def is_a(kind: Any) -> bool:
-            return isinstance(F, kind) and type(F).apply is kind.apply
-
-        G: Any = F
-        if is_a(Symbolic):
+    def values(self, G: Any, x: list[Poly]) -> list[Poly]:
+        """G(x), for an operator that has formulas."""
+        if isinstance(G, Symbolic):
             meanings = self.parameters | dict(zip(G.variables, x, strict=True))
             return self.reader.read(G.expressions, meanings)
-        if is_a(Affine):
+        if isinstance(G, Affine):
             return _added(self.times(G.matrix, x), self.numbers(G.offset))
-        if is_a(Sum):
+        if isinstance(G, Sum):
             return _added(*(self.values(part, x) for part in G.parts))
-        if is_a(Scaled):
+        if isinstance(G, Scaled):
             return [f.times(self.reader.number(G.factor)) for f in self.values(G.parts[0], x)]
-        if is_a(Declared):
+        if isinstance(G, Declared):
             return self.values(G.parts[0], x)
-        if is_a(Block):
+        if isinstance(G, Block):
             pairs = zip(G.parts, G.slices, strict=True)
             return [f for part, at in pairs for f in self.values(part, x[at])]
-        if is_a(Pullback):
+        if isinstance(G, Pullback):
             image = self.times(G.matrix, x)
             image = image if G.offset is None else _added(image, self.numbers(G.offset))
             return self.times(G.matrix, self.values(G.parts[0], image), transposed=True)
-        if is_a(WorstCase) and type(G.costs) is QuadraticCosts:
-            return self.worst_case(G, x[: G.parts[0].dim], x[G.parts[0].dim :])
-        raise Unreadable(f"{F!r} has no formula")
+        return self.worst_case(G, x[: G.parts[0].dim], x[G.parts[0].dim :])
 
     def worst_case(self, T: Any, x: list[Poly], y: list[Poly]) -> list[Poly]:
         costs, s = T.costs, self.times(T.aggregate, x)

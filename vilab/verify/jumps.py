@@ -66,7 +66,7 @@ def _jump(field: Field, formula: Poly, step: int, pair: list[int], u: Poly) -> P
     on = formula.rewritten(lambda g, _: UNITY if g == step else NIL if g in pair else None)
     off = formula.rewritten(lambda g, _: NIL if g in pair else None)
     change, images = on - off, {}
-    if field.is_affine(u):
+    if u.degree == 1:
         j = max(u.generators)
         images[j] = Poly.of(j) - u.times(1 / u.slopes[j])
 

@@ -11,7 +11,7 @@ from vilab.verify.exact.polynomials import Monomial, Poly
 from vilab.verify.exact.work import allowance, attempt
 from vilab.verify.maps import Map
 from vilab.verify.model.functions import KINKED
-from vilab.verify.tactics import QUICK, THOROUGH, Form, Proof, Strategy
+from vilab.verify.tactics import PLAIN, QUICK, THOROUGH, Form, Proof, Strategy
 from vilab.verify.tactics.goal import least_eigenvalues
 
 SHARPENING = 120_000  # the work for one bound, and some more for each entry
@@ -59,28 +59,29 @@ def greatest(
     def trial(value: fmpq, strategy: Strategy) -> bool:
         if floor is not None and value <= floor:
             return False
-        return bool(attempt(0.25 if strategy is QUICK else 0.6, holds, value, strategy))
+        return bool(attempt(0.6 if strategy is THOROUGH else 0.25, holds, value, strategy))
 
     if not np.isfinite(guess):
         return floor
-    size = abs(guess)
+    size, high = abs(guess), dyadic(guess, 12)
     near = [simple(guess, 1e-3 * size, 12), simple(guess, 1e-12 * size, 1000)]
-    close = [*filter(None, near), dyadic(guess - 1e-9 * size, 40), dyadic(guess - size / 128, 12)]
-    for value in sorted(set(close), reverse=True):
-        if trial(value, QUICK):
-            return value
-    high = dyadic(guess, 12)
-    for strategy in QUICK, THOROUGH:
-        for factor in (ONE * 15 / 16, ONE / 2, ONE / 16, ONE / 4096)[
-            : 4 if strategy is QUICK else 3
-        ]:
-            if trial(value := high * factor if guess > 0 else high / factor, strategy):
-                floor, top = value, high
-                for _ in range(5 if strategy is QUICK and factor < ONE * 15 / 16 else 0):
-                    middle = (floor + top) / 2
-                    floor, top = (middle, top) if trial(middle, strategy) else (floor, middle)
+    close = {*filter(None, near), dyadic(guess - 1e-9 * size, 40), dyadic(guess - size / 128, 12)}
+    far = [
+        high * f if guess > 0 else high / f for f in (ONE * 15 / 16, ONE / 2, ONE / 16, ONE / 4096)
+    ]
+    for strategy in PLAIN, QUICK, THOROUGH:
+        top = high
+        for value in far[:3] if strategy is THOROUGH else [*sorted(close, reverse=True), *far]:
+            if trial(value, strategy):
+                floor = value
+            if floor is not None and value <= floor:
                 break
-        if floor is not None and floor >= high - abs(high) / 8:
+            top = value
+        for _ in range(0 if strategy is THOROUGH else 6):
+            if floor and top - floor > abs(floor) / 16:
+                middle = (floor + top) / 2
+                floor, top = (middle, top) if trial(middle, strategy) else (floor, middle)
+        if floor is not None and floor >= high - abs(high) / (64 if strategy is PLAIN else 8):
             break
     return floor
 

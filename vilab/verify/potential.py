@@ -63,6 +63,7 @@ def potential_of(F: Map, formula: bool = True) -> Finding:
         closed = None if flat or F.jumps.upward else attempt(0.5, _closed_form, F)
         potential = _line_integral(F) if closed is None else F.field.expression(closed)
     reason = f"the Jacobian is symmetric{' along the affine hull' * flat}, and the set is convex"
+    reason += "; its computed floats were compared up to rounding" * F.reader.rounded
     return Finding("proved", proof=(reason, *F.notes), potential=potential, claim=CLAIM)
 
 
@@ -74,7 +75,13 @@ def _skew(F: Map, along_hull: bool) -> dict[tuple[int, int], Poly]:
         for a, c in moves.get(i, {i: ONE}).items() if i not in F.field.domain.fixed else ():
             pairs = moves.get(j, {j: ONE}).items()
             cells += [((a, b), slope.times(c * d * (-1) ** (a > b))) for b, d in pairs if a != b]
-    return {at: entry for at, entry in Form.sum(cells).entries.items() if _plain(F, entry)}
+    sizes = Form.sum((at, Poly({m: abs(c) for m, c in part.terms.items()})) for at, part in cells)
+    noise = ROUNDING * F.reader.rounded
+    found = {
+        at: Poly({m: c for m, c in entry.terms.items() if abs(c) > noise * sizes[at].terms[m]})
+        for at, entry in Form.sum(cells).entries.items()
+    }
+    return {at: entry for at, entry in found.items() if _plain(F, entry)}
 
 
 def _plain(F: Map, poly: Poly) -> Poly:

@@ -8,13 +8,14 @@ from vilab.verify.tactics.branching import branch
 from vilab.verify.tactics.extremes import constant, ranges, shifted, vertices
 from vilab.verify.tactics.goal import Form, Goal, Proof, Strategy
 from vilab.verify.tactics.rewriting import cases, common_factor, expanded, groups
-from vilab.verify.tactics.scalars import dominance, factored, minors, quadratic, univariate
+from vilab.verify.tactics.scalars import dominance, factored, minors, quadratic, taylor, univariate
 from vilab.verify.tactics.squares import squares
 
+PLAIN = Strategy("exact factorisation and ranges", 0, (constant, ranges))
 QUICK = Strategy(
     "exact factorisation, vertices and rays, signs and diagonal dominance",
     16,
-    (constant, ranges),
+    PLAIN.cheap,
     *(univariate, common_factor, quadratic, vertices, groups, cases, expanded),
     *(factored, shifted, dominance, minors),
 )
@@ -23,7 +24,7 @@ THOROUGH = Strategy(
     "sums of squares, and interval branch and bound",
     48,
     (QUICK,),
-    *(branch(0.04), SQUARES, vertices, groups, dominance, branch(1)),
+    *(branch(0.04), taylor, SQUARES, vertices, groups, dominance, branch(1)),
 )
 
-__all__ = ["QUICK", "THOROUGH", "Form", "Goal", "Proof", "Strategy"]
+__all__ = ["PLAIN", "QUICK", "THOROUGH", "Form", "Goal", "Proof", "Strategy"]

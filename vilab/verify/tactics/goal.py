@@ -136,7 +136,7 @@ class Strategy:
 
         if (proof := first(self.cheap)) is not None or goal.form.monomials.is_number:
             return proof
-        return first(self.others) if goal.plausible(self.samples) else None
+        return first(self.others) if self.others and goal.plausible(self.samples) else None
 
 
 @dataclass(frozen=True)

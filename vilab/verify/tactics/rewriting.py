@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable
 
 from vilab.verify.exact.intervals import HALF_LINE, Exponent, Interval
-from vilab.verify.exact.numbers import ONE
+from vilab.verify.exact.numbers import ONE, fraction
 from vilab.verify.exact.polynomials import NIL, UNITY, Monomial, Poly, raised, whole
 from vilab.verify.exact.work import attempt
 from vilab.verify.model.field import Field, Region
@@ -79,6 +79,10 @@ def multiplied_out(form: Form, region: Region) -> tuple[Form, Monomial] | None:
         kind = field.kind(g)
         if kind == "sum" and e >= 1:
             return field.atoms[g].argument ** int(e) * Poly.of(g, whole(e % 1))
+        if kind == "exp" and len((u := field.atoms[g].argument).terms) > 1 and field.is_affine(u):
+            parts = [(field.generator("exp", Poly({m: ONE})), c) for m, c in u.terms.items()]
+            if all(c.height_bits() <= 4 for _, c in parts):
+                return Poly({tuple(sorted((h, whole(e * fraction(c))) for h, c in parts)): ONE})
         if kind in ("cos", "abs") and e >= 2:
             u = field.atoms[g].argument
             square = u * u if kind == "abs" else UNITY - field.apply("sin", u) ** 2

@@ -3,15 +3,15 @@
 import itertools
 import math
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_poly
 
 from vilab.verify.exact.definite import semidefinite
-from vilab.verify.exact.intervals import Interval, finite
-from vilab.verify.exact.numbers import ONE, ZERO, approximate, dyadic, fraction
+from vilab.verify.exact.intervals import Exponent, Interval, finite
+from vilab.verify.exact.numbers import ONE, ZERO, approximate, dyadic, fraction, rational
 from vilab.verify.exact.polynomials import UNITY, Poly
 from vilab.verify.exact.work import spend
 from vilab.verify.model.printing import number
@@ -124,6 +124,36 @@ def factored(goal: Goal) -> Proof | None:
     return nested(f"it factors as {number(content)}·{'·'.join(parts)}, which is ≥ 0", proofs)
 
 
+def taylor(goal: Goal) -> Proof | None:
+    """exp(t) is at least each of its Taylor polynomials of odd degree."""
+    field, scalar = goal.field, goal.form.scalar
+    found = [g for g in goal.form.monomials.generators if field.kind(g) == "exp"]
+    if scalar is None or len(found) != 1 or len(scalar.terms) > 12:
+        return None
+    (g,), u = found, field.atoms[found[0]].argument
+    # The terms that may be negative must be rid of the exponential, by dividing by it.
+    doubtful = [m for m, c in scalar.terms.items() if goal.region.monomial(m).times(c).low < 0]
+    if len(powers := {dict(m).get(g, 0) for m in doubtful}) != 1:
+        return None
+    scalar *= Poly.of(g, -powers.pop())
+
+    def series(degree: int, h: int, e: Exponent) -> Poly | None:
+        terms = (u.times(rational(e)) ** k for k in range(degree + 1))
+        return (
+            Poly.sum(t.times(ONE / math.factorial(k)) for k, t in enumerate(terms))
+            if h == g
+            else None
+        )
+
+    for degree in 1, 3, 7:
+        if proof := goal.follows(scalar.rewritten(partial(series, degree))):
+            return [
+                f"bound exp({field.text(u)}) by its Taylor polynomial of degree {degree}",
+                *proof,
+            ]
+    return None
+
+
 def dominance(goal: Goal) -> Proof | None:
     """A matrix is semidefinite if S_ii w_i ≥ Σ_j |S_ij| w_j in each row, for some w > 0."""
     if len(goal.form.rows) < 2 or (sizes := off_diagonal_sizes(goal)) is None:
@@ -167,7 +197,7 @@ def _weights(goal: Goal) -> Iterator[dict[int, fmpq]]:
             yield {i: dyadic(c, 12) for i, c in zip(rows, w / w.max(), strict=True)}
 
 
-def principal_minors(form: Form) -> Iterator[Poly]:
+def principal_minors(form: Form, leading: bool = False) -> Iterator[Poly]:
     @cache
     def minor(rows: tuple[int, ...], columns: tuple[int, ...]) -> Poly:
         if not rows:
@@ -179,7 +209,8 @@ def principal_minors(form: Form) -> Iterator[Poly]:
         )
 
     for size in range(1, len(form.rows) + 1):
-        yield from (minor(rows, rows) for rows in itertools.combinations(form.rows, size))
+        choices = itertools.islice(itertools.combinations(form.rows, size), 1 if leading else None)
+        yield from (minor(rows, rows) for rows in choices)
 
 
 def minors(goal: Goal) -> Proof | None:
