@@ -60,7 +60,7 @@ def names_an_end(name: str) -> bool:
     (True, False)
     """
     found = words(re.sub(r"[(\[].*", "", name)).split()
-    return (says(name, _END) or bool(_UP_TO & set(found))) and not says(name, START)
+    return (says(name, _END) or bool(_UP_TO & {*found[:1], *found[-1:]})) and not says(name, START)
 
 
 def hour_columns(table: Table, used: list[str], chosen: str | None, utc: bool) -> list[str]:

@@ -33,7 +33,7 @@ def fleet_from_sessions(log: pd.DataFrame, day: str | date | None) -> Fleet:
     log = log.assign(stay=np.minimum(log["departure"] - log["arrival"], DAY) / 60)
     faults = {
         "without a start or an end": log["stay"].isna(),
-        "that end before they start": log["stay"] <= 0,
+        "that do not end after they start": log["stay"] <= 0,
         "without energy": ~(log["energy"] > 0),
         "with more energy than their power delivers": (
             log["energy"] > log["power"] * log["stay"] * (1 + 1e-9)

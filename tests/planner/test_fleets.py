@@ -131,7 +131,9 @@ def test_a_log_gives_each_user_a_real_session(tmp_path):
     np.testing.assert_allclose(
         figures(fleet), [[0, 7.5, 12, 7.4], [17, 17, 40, 7.4], [12, 13, 22, 22]]
     )
-    assert "1 without a start or an end, 1 that end before they start" in " ".join(fleet.notes)
+    assert "1 without a start or an end, 1 that do not end after they start" in " ".join(
+        fleet.notes
+    )
 
 
 def test_one_day_of_a_log(tmp_path):

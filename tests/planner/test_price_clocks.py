@@ -87,7 +87,7 @@ EXPORTS = {
         60,
         BERLIN,
     ),
-    "a 'to' that is no end": ("Time (set to local),price", lambda t, p: f"{t:%F %R},{p}", 60, {}),
+    "a 'to' that is no end": ("Time set to local,price", lambda t, p: f"{t:%F %R},{p}", 60, {}),
     "a time of publication": (
         "SETTLEMENTDATE,PERIODID,RRP,LASTCHANGED",
         lambda t, p: f"{t + HOUR:%F %T},{t.hour + 1},{p},{t + HOUR / 2:%F %T}",
