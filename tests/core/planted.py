@@ -41,7 +41,7 @@ def plant(seed, *, degenerate=False, singular=False, spread=0, bend=False, spars
     c = rng.uniform(0, 2, n) * bend
 
     def plain(v):
-        return M @ v + q + c * (np.sinh(v) - np.sinh(x))
+        return M @ v + q + (c * (np.sinh(v) - np.sinh(x)) if bend else 0)
 
     d, r = 10 ** rng.uniform(-spread, spread, n), 10 ** rng.uniform(-spread, spread, m + e)
     money = 10 ** rng.uniform(-2 * spread, 2 * spread)

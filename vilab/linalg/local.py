@@ -13,7 +13,6 @@ from vilab.linalg.batched import Batch, Summation
 from vilab.linalg.direct import Solver
 from vilab.linalg.matrix import Dense, Diagonal, Matrix
 
-
 Ports = list[tuple[slice, Matrix]]
 
 

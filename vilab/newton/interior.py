@@ -33,7 +33,7 @@ def interior_point(
 
 def _follow(path: Path, start: Point, scale: float) -> Generator[Point, None, bool]:
     """Follow the path until it ends or stalls. Return True if it was given up for short steps."""
-    now, due, careful, idle, pace = path.begin(start, scale), 1e-4, False, 0, 0.0
+    now, due, careful, idle, pace = path.begin(start, scale), path.gait.due, False, 0, 0.0
     reached = np.zeros(path.limits.count, dtype=bool)
     least_mu, least_error, patient = now.mu, now.error, scale == SCALES[-1]
     for count in range(60 if path.gait is BOLD else 300):
@@ -60,7 +60,7 @@ def _follow(path: Path, start: Point, scale: float) -> Generator[Point, None, bo
         point = Point(now.v[: path.n], now.value, now.multipliers)
         sure = progress <= due and np.count_nonzero(before != reached) <= 0.03 * len(reached) + 2
         if sure or idle == IDLE:
-            due = progress * (0.1 if due == 1e-4 else 0.01)
+            due = progress * (0.1 if progress > 1e-6 else 0.01)
             yield from active_set(path.system, path.units, point, path.limits.sides(reached), 2)
         yield point._replace(settled=progress < 1e-10)
         if idle == IDLE or now.mu < 1e-28 * path.first_mu * bool(len(reached)):

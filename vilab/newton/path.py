@@ -20,19 +20,18 @@ class Gait(NamedTuple):
 
     Among thousands of limits, a few would hold back all the rest. So a step goes `stretch` times
     as far as they allow, and they alone are stopped short, with the share `keep` of their gap left.
-    After a step at least as long as `coast`, the next one does without a predictor. On a
-    nonlinear system, the share of μ that is left stays above `lag` times that of the residuals.
+    On a nonlinear system, the share of μ that is left stays above `lag` times that of the
+    residuals. The active-set method is first tried when the share `due` of the way is left.
     """
 
     stretch: float
     keep: float
-    coast: float
     lag: float
+    due: float
 
 
-STEADY = Gait(stretch=1.5, keep=0.1, coast=np.inf, lag=0.3)
-# For when a solve costs about as much as a factorisation.
-BOLD = Gait(stretch=5.0, keep=0.25, coast=0.9, lag=0.03)
+STEADY = Gait(stretch=1.5, keep=0.1, lag=0.3, due=1e-4)
+BOLD = Gait(stretch=5.0, keep=0.2, lag=0.1, due=3e-3)  # for many like players on a bounded set
 
 
 class Iterate(NamedTuple):
@@ -130,10 +129,8 @@ class Path:
             if self.system.linear
             else self.gait.lag * self.first_mu * (now.error / self.first_error - 1e-13)
         )
-        if careful or not limits.count or now.alpha >= self.gait.coast:
-            target = np.divide(
-                max((0.3 if careful else 0.15) * now.mu, floor), products, out=products
-            )
+        if careful or not limits.count:
+            target = np.divide(max(0.3 * now.mu, floor), products, out=products)
         else:
             p = toward(now.pull)[2]
             alpha = min(1, min(self.gait.stretch, 2) / max(1e-9, -least(p), 1 + p.item(p.argmax())))

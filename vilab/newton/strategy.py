@@ -5,12 +5,14 @@ from collections.abc import Generator, Iterable
 import numpy as np
 
 from vilab.core.arrays import Vector
+from vilab.core.differences import inward
 from vilab.linalg import LowRank
 from vilab.newton.active_set import active_set
+from vilab.newton.constraints import Constraints
 from vilab.newton.guess import scout, sides_at
 from vilab.newton.interior import interior_point
 from vilab.newton.residual import Gauge
-from vilab.newton.system import Point, System
+from vilab.newton.system import Point, System, is_finite
 from vilab.newton.units import measure
 
 
@@ -32,6 +34,13 @@ def newton(system: System, start: Point, warm: bool = False) -> Generator[Point,
     if box.bounded and start.x is not box.center and (system.affine or coupled or not box.linear):
         start = point_at(system, box.center)
     yield from interior_point(system, units, start, bold=coupled and box.bounded)
+
+
+def inner_start(box: Constraints) -> Vector:
+    """The centre or, if a curve is not finite there, a point further inside the bounds."""
+    if is_finite(box.values(box.center)):
+        return box.center
+    return inward(box.center, np.minimum(box.extent / 4, 1), box.lower, box.upper)
 
 
 def point_at(system: System, x: Vector) -> Point:

@@ -22,7 +22,7 @@ def as_limits(lower: Any, upper: Any, names: tuple[str, str], shape: Any = ()) -
             values = [missing if value is None else value for value in values]
         limits.append(as_floats(values, name, infinite=True))
     try:
-        shape = np.broadcast_shapes(limits[0].shape, limits[1].shape, shape)
+        shape = np.broadcast(*limits, np.empty(shape, dtype=bool)).shape
     except ValueError:
         shapes = f"{names[0]} has shape {limits[0].shape} and {names[1]} {limits[1].shape}"
         raise ModelError(f"{shapes}; they must fit {shape or 'each other'}") from None

@@ -93,24 +93,25 @@ def _center(lower: Array, extent: Array, least: Vector, most: Vector) -> Array:
 def _fill(x: Array, room: Array, total: Vector) -> Array:
     """clip(x − τ, 0, room), with τ such that each row sums to its total.
 
-    The sum is piecewise linear in τ, so sorting its corners finds the piece. If x is so far away
-    that rounding spoils τ, a second pass from x − τ mends it.
+    The sum is piecewise linear in τ, so sorting its corners finds the piece.
     """
     rows, width = np.arange(len(x)), x.shape[1]
-    for _ in range(3):
-        corners = np.concatenate([-x, room - x], axis=1)
-        order = corners.argsort(axis=1, kind="stable")
-        corners = corners[rows[:, None], order]
-        slopes = np.where(order < width, 1.0, -1.0).cumsum(axis=1)
-        sums = np.zeros(corners.shape)
-        (slopes[:, :-1] * (corners[:, 1:] - corners[:, :-1])).cumsum(axis=1, out=sums[:, 1:])
-        k = np.maximum((sums < total[:, None]).sum(axis=1) - 1, 0)
-        x = x + corners[rows, k, None]
-        x += ((total - sums[rows, k]) / np.maximum(slopes[rows, k], 1))[:, None]
-        filled = np.minimum(np.maximum(x, 0), room)
-        if not (np.abs(filled.sum(axis=1) - total) > 4 * width * EPS * total).any():
-            break
-    return filled
+    if (np.abs(x).max(axis=1) > 8 * total).any():
+        # Rounding would swallow the rooms, so measure from the entry at which they hold the total.
+        order = (-x).argsort(axis=1)
+        short = (room[rows[:, None], order].cumsum(axis=1) < total[:, None]).sum(axis=1)
+        x = x - x[rows, order[rows, np.minimum(short, width - 1)], None]
+        x = np.minimum(np.maximum(x, -2 * total[:, None]), 2 * total[:, None])
+    corners = np.concatenate([-x, room - x], axis=1)
+    order = corners.argsort(axis=1, kind="stable")
+    corners = corners[rows[:, None], order]
+    slopes = np.where(order < width, 1.0, -1.0).cumsum(axis=1)
+    sums = np.zeros(corners.shape)
+    (slopes[:, :-1] * (corners[:, 1:] - corners[:, :-1])).cumsum(axis=1, out=sums[:, 1:])
+    k = np.maximum((sums < total[:, None]).sum(axis=1) - 1, 0)
+    x = x + corners[rows, k, None]
+    x += ((total - sums[rows, k]) / np.maximum(slopes[rows, k], 1))[:, None]
+    return np.minimum(np.maximum(x, 0), room)
 
 
 class Simplex(Budget):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vilab.core.arrays import Array, Vector, as_count, largest
+from vilab.core.arrays import Vector, as_count, largest
 from vilab.core.differences import differences
 from vilab.core.errors import ModelError
 from vilab.linalg import Dense, Matrix, as_matrix
@@ -96,14 +96,11 @@ class Sublevel(Set):
             matrix: Matrix = Dense(differences(lambda at: self.gradients(at).rmatvec(weights), x))
         else:
             matrix = as_matrix(self._hessian(x.copy(), weights))
-        if self.dim <= 200:
-            _check_convex(matrix.toarray(), x)
+        if self.dim <= 200 and np.isfinite((array := matrix.toarray()).sum()):
+            bend = -np.linalg.eigvalsh(array + array.T)[0] / 2
+            if bend > 1e-3 * largest(array) and (  # and is no rounding error where c is flat
+                bend * largest(x) >= 1e-6 * largest(self.gradients(x).rmatvec(weights))
+            ):
+                at = np.array2string(x, precision=4, threshold=8)
+                raise ModelError(f"the inequality is not convex: its curvature at {at} is negative")
         return matrix
-
-
-def _check_convex(hessian: Array, x: Vector) -> None:
-    if np.isfinite(hessian).all():
-        least = np.linalg.eigvalsh(hessian + hessian.T)[0] / 2
-        if least < -1e-3 * largest(hessian):
-            where = np.array2string(x, precision=4, threshold=8)
-            raise ModelError(f"the inequality is not convex: its curvature at {where} is negative")

@@ -1,0 +1,133 @@
+"""Projections, against CVXPY and against the inequality that defines them."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import sympy
+from numpy.testing import assert_allclose
+
+import vilab as vl
+
+rng = np.random.default_rng(0)
+A, B, c = rng.normal(size=(4, 6)), rng.normal(size=(6, 6)), rng.normal(size=6)
+TOP = np.array([[1, 0, 2], [np.inf, 3, 0.5]])
+v = sympy.symbols("v:6")
+
+SETS = {
+    "box": (vl.Box(-1, [1, None] * 3), lambda x: [x >= -1, x[::2] <= 1]),
+    "simplices": (
+        vl.Simplex(3, [1, 5]),
+        lambda x: [x >= 0, cp.sum(x[:3]) == 1, cp.sum(x[3:]) == 5],
+    ),
+    "budgets": (
+        vl.Budget(0, TOP, [1, 2], [2, None]),
+        lambda x: [
+            x >= 0,
+            x <= np.minimum(TOP, 1e4).ravel(),
+            cp.abs(cp.sum(x[:3]) - 1.5) <= 0.5,
+            cp.sum(x[3:]) >= 2,
+        ],
+    ),
+    "ball": (vl.Ball(c, 2), lambda x: [cp.norm(x - c) <= 2]),
+    "balls": (
+        vl.Ball(np.zeros((2, 3)), [1, 0]),
+        lambda x: [cp.norm(x[:3]) <= 1, x[3:] == 0],
+    ),
+    "ellipsoid": (vl.Ellipsoid(c, B.T @ B), lambda x: [cp.norm(B @ (x - c)) <= 1]),
+    "half-space": (vl.HalfSpace(c, -1), lambda x: [c @ x <= -1]),
+    "affine": (vl.AffineSet(A[[0, 1, 1]], [1, 2, 2]), lambda x: [A[:2] @ x == [1, 2]]),
+    "polyhedron": (
+        vl.Polyhedron(sp.csr_array(A[1:]), [1, 0, 1], A[:1], [0], lower=-2),
+        lambda x: [A[1:] @ x <= [1, 0, 1], A[0] @ x == 0, x >= -2],
+    ),
+    "cone": (vl.SecondOrderCone(6), lambda x: [cp.norm(x[1:]) <= x[0]]),
+    "sublevel": (
+        vl.Sublevel([sum(sympy.exp(s) for s in v) - 9, v[0] ** 2 - v[1]], v),
+        lambda x: [cp.sum(cp.exp(x)) <= 9, x[0] ** 2 <= x[1]],
+    ),
+    "callable": (
+        vl.Sublevel(lambda x: (x**4).sum() - 1, 6, lambda x: 4 * x**3),
+        lambda x: [cp.norm(x, 4) <= 1],
+    ),
+    "product": (
+        vl.Product(vl.SecondOrderCone(3), vl.Orthant(1), vl.Simplex(2)),
+        lambda x: [cp.norm(x[1:3]) <= x[0], x[3:] >= 0, cp.sum(x[4:]) == 1],
+    ),
+    "intersection": (
+        vl.Ball(np.zeros(6), 2) & vl.Orthant(6) & vl.HalfSpace(c, 0.5),
+        lambda x: [cp.norm(x) <= 2, x >= 0, c @ x <= 0.5],
+    ),
+    "own projection": (
+        vl.Projection(lambda x: np.maximum(x, 0), 6) & vl.Ball(np.ones(6), 3),
+        lambda x: [x >= 0, cp.norm(x - 1) <= 3],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_projections_agree_with_cvxpy_and_make_obtuse_angles(name):
+    X, constraints = SETS[name]
+    points = np.random.default_rng(1).normal(size=(12, 6)) * np.geomspace(0.3, 30, 12)[:, None]
+    nearest = np.array([X.project(point) for point in points])
+    x, target = cp.Variable(6), cp.Parameter(6)
+    oracle = cp.Problem(cp.Minimize(cp.norm(x - target)), constraints(x))
+    for point, found in zip(points, nearest, strict=True):
+        target.value = point
+        assert np.linalg.norm(found - point) == pytest.approx(oracle.solve("CLARABEL"), abs=2e-6)
+        x.value = found
+        assert max(np.max(row.violation()) for row in oracle.constraints) < 1e-11
+        assert ((nearest - found) @ (point - found)).max() < 1e-9
+        assert_allclose(X.project(found), found, atol=1e-11)
+
+
+@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("unit", [1e-7, 1, 1e7])
+def test_a_solution_is_a_fixed_point_of_the_projection(name, unit):
+    X = SETS[name][0]
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        K, q = rng.normal(size=(6, 6)), rng.normal(size=6) * 10.0 ** (seed - 1)
+        M = 0.2 * np.eye(6) + K - K.T
+        x = vl.solve(vl.VI(unit * vl.Affine(M, q), X)).x
+        assert_allclose(X.project(x - (M @ x + q) / 10), x, atol=1e-7 * max(1, np.abs(x).max()))
+
+
+def test_a_far_point_is_projected_exactly():
+    assert_allclose(vl.Simplex(3).project([1e17, 1e17, 0]), [0.5, 0.5, 0])
+    assert_allclose(vl.Ball([0, 0], 5).project([3e200, 4e200]), [3, 4])
+
+
+def test_many_small_sets_become_one_batch():
+    X = vl.Product(*[vl.Simplex(3, total) for total in range(1, 101)])
+    assert len(X.constraints.rows) == 1
+    x = vl.solve(vl.VI(vl.Affine(sp.eye_array(300)), X)).x
+    assert_allclose(x, np.arange(1, 101).repeat(3) / 3)
+
+
+def test_a_budget_that_is_just_met_leaves_one_point():
+    X = vl.Budget(0, [[0.1, 0.2], [1, 1], [1, 1]], [0.3, 0, 1], [None, 0, 1])
+    assert_allclose(X.project(np.ones(6)), [0.1, 0.2, 0, 0, 0.5, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: vl.Budget(0, [[1, 1], [1, 1]], [1, 3]), "empty: row 1"),
+        (lambda: vl.Simplex(3, -1), "empty"),
+        (lambda: vl.Ball([0], -1), "empty"),
+        (lambda: vl.Box(0, 1) & vl.Box(2, 3), "empty"),
+        (lambda: vl.Polyhedron([[1], [-1]], [0, -1]).project([5]), "empty"),
+        (lambda: vl.Box([0, 0], [1, 1, 1]), "shape"),
+        (lambda: vl.Polyhedron([[1, 1]], [1, 2]), "b_ub"),
+        (lambda: vl.Polyhedron([[1, 1]]), "together"),
+        (lambda: vl.Ellipsoid([0, 0], [[1, 2], [2, 1]]), "positive"),
+        (lambda: vl.Orthant(2) & vl.Orthant(3), "dimensions"),
+        (lambda: vl.Product([vl.Orthant(2)]), "argument of its own"),
+        (lambda: vl.Sublevel(1 - v[0] ** 2, v[0]).project([0.5]), "not convex"),
+        (lambda: vl.Orthant(2).project([1, 2, 3]), "2 entries"),
+    ],
+)
+def test_a_bad_set_is_refused(build, message):
+    with pytest.raises(vl.ModelError, match=message):
+        build()
