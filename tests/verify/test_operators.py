@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import scipy.sparse
 import sympy as sp
 
 import vilab as vl
@@ -49,6 +50,11 @@ def test_a_float_matrix_is_judged_along_the_hull(n):
 def test_a_large_sparse_map_is_refuted_along_the_hull():
     F = banded(lambda a, b, c: b**3 - b + a, 50)
     assert violation(F, check_monotone(F, vl.Simplex(50), work=400_000).witness) < 0
+
+
+def test_a_large_sparse_matrix_is_refuted_on_a_part():
+    F = vl.Affine(scipy.sparse.diags([-1, 1.9, -1], [-1, 0, 1], shape=(1600, 1600)))
+    assert violation(F, check_monotone(F).witness) < 0
 
 
 def test_a_worst_case_with_a_concave_scenario():

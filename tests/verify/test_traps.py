@@ -36,6 +36,7 @@ def two(first, second):
         (one(x - Heaviside(x) ** Rational(3, 2)), None),
         (two(x - 1e-3 * exp(-1e8 * (x - 0.3) ** 2), y), box(0, 1, 2)),
         (one((x - 1) ** 3 - 1e-9 * x), None),
+        (two(x + y**2 / 10**30, y), None),
         (two(x * 10**400 + y, y / 10**500), None),
     ],
 )
@@ -89,6 +90,8 @@ def test_undefined_on_the_boundary(F, X):
     [
         (one(log(x)), box(-1, 1)),
         (one(sqrt(x)), None),
+        (one(sp.DiracDelta(x)), None),
+        (two(7 * x, sp.oo), vl.Simplex(2)),
         (one(Piecewise((x, x > 0))), None),
         (one(Piecewise((x * log(x) + 9 * x, x > 0), (1, True))), box(0, 1)),
         (one(Piecewise((-x / log(1 + x) + 9 * x, x > 0), (0, True))), box(0, 1)),

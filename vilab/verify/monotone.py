@@ -1,6 +1,7 @@
 """Whether an operator is monotone: the algebra's rules first, and then its Jacobian."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -119,7 +120,9 @@ class Examination:
             try:
                 return decide(flattened(F, X), self.depth, conditions)
             except Unreadable as error:
-                found = attempt(1, by_values)
+                found = None
+                with suppress(NotImplementedError):  # a formula that cannot be evaluated either
+                    found = attempt(1, by_values)
                 tried = (str(error), "sampling, which can only refute, found nothing")
                 return Finding("unknown", proof=tried) if found is None else found
 

@@ -41,7 +41,7 @@ class Probe:
         matrix, basis = self.symmetric(np.zeros(self.F.dim)), np.linalg.qr(self.basis)[0]
         noise = 8 * self.F.dim * EPS * np.linalg.norm(matrix) * np.linalg.norm(self.basis)
         least = np.linalg.eigvalsh(basis.T @ matrix @ basis).min(initial=np.inf) - noise
-        if not 0 < least < np.inf:
+        if not 0 < least < np.inf or not np.isfinite(self._value(np.zeros(self.F.dim))).all():
             return None
         reason = f"along the affine hull, the symmetric part has no eigenvalue below {least:.6g}"
         return Finding("proved", float(least), (reason,))

@@ -11,6 +11,7 @@ from vilab.core.arrays import Array, Vector
 from vilab.verify.exact.definite import descent
 from vilab.verify.exact.intervals import Interval
 from vilab.verify.exact.numbers import ZERO, approximate, binary, dyadic, fraction
+from vilab.verify.exact.polynomials import Poly
 from vilab.verify.exact.work import attempt, spend
 from vilab.verify.maps import Map
 from vilab.verify.model.domain import Point
@@ -32,6 +33,7 @@ ROUNDINGS = (
     (50, 0.0),
     (50, 2.0**-40),
 )
+WINDOW = 100  # rows
 HALVINGS = 0, 1, 2, 4, 6, 9, 12, 16, 20, 26, 32, 40, 50, 70, 100
 
 
@@ -72,7 +74,17 @@ class Search:
 
     @cached_property
     def blocks(self) -> list[Form]:
-        return self.F.along_hull(self.form).blocks()
+        """The independent blocks. One too large to search is cut into principal submatrices."""
+        found: list[Form] = []
+        for block in self.F.along_hull(self.form).blocks():
+            width = WINDOW if len(block.rows) > 3 * WINDOW else len(block.rows)
+            window = {i: k // width for k, i in enumerate(block.rows)}
+            parts: dict[int, dict[tuple[int, int], Poly]] = {}
+            for (i, j), entry in block.entries.items():
+                if window[i] == window[j]:
+                    parts.setdefault(window[i], {})[i, j] = entry
+            found += map(Form, parts.values())
+        return found
 
     def run(self) -> Witness | None:
         if not self.F.free:
@@ -85,6 +97,10 @@ class Search:
         marks = attempt(0.3, self._landmarks, points)
         if marks is not None and len(marks) and (found := self._around(marks)):
             return found
+        if not self.sampler.bounded.all() and not self.form.monomials.is_number:
+            reach = np.where(self.sampler.bounded, 1, 1e16 ** np.arange(1, 5)[:, None, None])
+            if found := self._around(np.concatenate(points[:6] * reach)):
+                return found
         broken = self.F.faults or self.F.jumps.upward
         return self._by_values(points, marks if marks is not None else points) if broken else None
 
@@ -161,9 +177,9 @@ class Search:
         step = {j: c for j, c in self.F.step(free).items() if c}
         if not step or not self.F.definedness.holds_at(at := self.field.at(u)):
             return None
-        room = min(
-            self.sampler.scale[j] / max(abs(approximate(c)), 1e-300) for j, c in step.items()
-        )
+        far = 0 if self.sampler.bounded.all() else max(abs(approximate(c)) for c in u) / 16
+        scale = np.where(self.sampler.bounded, 0, far) + self.sampler.scale
+        room = min(scale[j] / max(abs(approximate(c)), 1e-300) for j, c in step.items())
         unit = fmpq(1) if fitted or not 0 < room < np.inf else dyadic(room / 1.5, 0) or fmpq(1)
         for length in (sign * unit / 2**k for k in HALVINGS for sign in (1, -1)):
             v = [c + length * step[j] if j in step else c for j, c in enumerate(u)]
