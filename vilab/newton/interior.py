@@ -62,6 +62,8 @@ def _follow(path: Path, start: Point, scale: float) -> Generator[Point, None, bo
         if sure or idle == IDLE:
             due = progress * (0.1 if progress > 1e-6 else 0.01)
             yield from active_set(path.system, path.units, point, path.limits.sides(reached), 2)
+        if not now.value.any():  # with no force to balance, any point of the set will do
+            point = point._replace(multipliers=0 * now.multipliers)
         yield point._replace(settled=progress < 1e-10)
         if idle == IDLE or now.mu < 1e-28 * path.first_mu * bool(len(reached)):
             break

@@ -20,7 +20,7 @@ def newton(system: System, start: Point, warm: bool = False) -> Generator[Point,
     """Yield the iterates of the active-set method, and then of the interior-point method.
 
     With a low-rank Jacobian a factorisation is cheap and the active set is touchy, and a curved
-    set cannot be seen from its centre. From a cold start, the interior-point method then goes first.
+    set cannot be seen from its centre. A cold start then begins with the interior-point method.
     """
     box = system.constraints
     J = system.linearize(start.x, start.multipliers)
