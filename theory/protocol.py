@@ -97,6 +97,14 @@ class ScenarioProblem(Protocol):
         """
         return None
 
+    def excess_tolerance(self, decision: Any) -> float | None:
+        """How far above the cap a cost may be and still count as meeting it.
+
+        Where a generous `tie_tolerance` only loosens a certificate, a generous value here hides
+        violations. With None it is `tie_tolerance`; without that too, it is rounding alone.
+        """
+        return None
+
     def with_scenarios(self, scenarios: Any) -> "ScenarioProblem":
         """The same problem on other draws. Validation calls it for each batch, so keep it cheap."""
         raise NotImplementedError(f"{type(self).__name__} needs with_scenarios to take fresh draws")

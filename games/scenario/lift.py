@@ -15,7 +15,8 @@ from games.scenario.responses import ScenarioResponses
 from games.scenario.weights import least_weights
 from theory.protocol import Premises
 from vilab.core.arrays import Array, Indices, Mask, Vector, as_floats, largest
-from vilab.core.errors import ModelError
+from vilab.core.errors import ModelError, SolveError
+from vilab.core.status import Status
 from vilab.core.verdict import Verdict
 from vilab.driver import VI, Solution
 from vilab.driver.assumptions import monotonicity
@@ -24,6 +25,7 @@ from vilab.sets import Product, Simplex
 from vilab.solving import solve
 
 TIE = 1e-8  # costs this close, as a share of the terms in g, count as tied
+ROUNDING = 1e-13  # a cost that is above the cap by a greater share exceeds it
 _FINDINGS = "x", "value", "residual", "row_multipliers"
 
 
@@ -122,6 +124,17 @@ class WorstCaseGame(Game):
         return np.concatenate([self.point(x0, "x0"), np.full(self.samples, 1 / self.samples)])
 
     def _solve(self, method: Any, x0: Any, options: dict[str, Any]) -> Equilibrium:
+        try:
+            return self._selected(method, x0, options)
+        except SolveError as error:
+            with np.errstate(all="ignore"):
+                costs = self.lift.costs.values(self.aggregate.matvec(generic_point(self.X)))
+            if error.solution.status is Status.NON_FINITE and np.isfinite(costs).any():
+                for m in np.flatnonzero(~np.isfinite(costs))[:1]:
+                    raise ModelError(f"the uncertain cost is {costs[m]} in scenario {m}") from error
+            raise
+
+    def _selected(self, method: Any, x0: Any, options: dict[str, Any]) -> Equilibrium:
         if "select" not in options:
             regular = self._regularity()
             if regular.strict:
@@ -140,7 +153,7 @@ class WorstCaseGame(Game):
             return solution
         x = solution.x[: self.dim]
         gradients = self._gradients(x)
-        scale = self._scale(x, gradients, solution.value[self.dim :].min())
+        scale = largest(self._sizes(x, gradients, solution.value[self.dim :].min()))
         weights = least_weights(self.X, solution, self.aggregate, gradients, scale)
         if weights is None:
             return solution
@@ -156,11 +169,11 @@ class WorstCaseGame(Game):
     def _gradients(self, x: Vector) -> Array:
         return self.lift.costs.gradients(self.aggregate.matvec(x))
 
-    def _scale(self, x: Vector, gradients: Array, level: float) -> float:
-        """The size of the terms in g near x. The set's extent keeps it from vanishing at x = 0."""
+    def _sizes(self, x: Vector, gradients: Array, level: float) -> Vector:
+        """The size of the terms in each g_m near x. The set's extent keeps it from vanishing."""
         length = np.abs(x) + np.minimum(self.X.bounds().extent, 1)
         reach = self.aggregate.entrywise(np.abs).matvec(length)
-        return abs(level) + largest(np.abs(gradients).dot(reach))
+        return abs(level) + np.abs(gradients).dot(reach)
 
     def costs(self, x: Any) -> Vector:
         return super().costs(x) + self.scenario_costs(x).max()
@@ -186,7 +199,14 @@ class WorstCaseGame(Game):
 
     def tie_tolerance(self, decision: Any) -> float:
         """A difference in g that exceeds the solver's error, and is otherwise small."""
-        return TIE * self._scale(decision.x, self._gradients(decision.x), decision.worst_cost)
+        x = decision.x
+        return TIE * largest(self._sizes(x, self._gradients(x), decision.worst_cost))
+
+    def excess_tolerance(self, decision: Any) -> float:
+        """The rounding in the costs of the worst scenarios."""
+        x, cap = decision.x, decision.worst_cost
+        sizes = self._sizes(x, self._gradients(x), cap)
+        return ROUNDING * largest(sizes[self.scenario_costs(x) >= cap - TIE * sizes])
 
     def subset(self, indices: Indices) -> Self:
         """The same game on some of its scenarios."""

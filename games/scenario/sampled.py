@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from games.nash.slopes import slopes
-from vilab.core.arrays import Array, Indices, Vector
+from vilab.core.arrays import Array, Indices, Vector, largest
 from vilab.core.differences import differences
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
@@ -166,7 +166,7 @@ class FunctionCosts(SampledCosts):
     """A callable g(x, θ) of one scenario, differentiated numerically within the bounds `box`.
 
     If g also takes a table of scenarios, by rows or by columns, and then gives what it gives for
-    each alone at the point `probe`, it is called once for all.
+    each alone at the point `probe`, it is called once for all. That is checked again at each point.
     """
 
     _call: Callable[[Vector, Array], Vector]
@@ -202,10 +202,17 @@ class FunctionCosts(SampledCosts):
         return np.array(self.g(s.copy(), draws.T.copy()), dtype=float).reshape(draws.shape[1])
 
     def values(self, s: Vector) -> Vector:
-        return self._call(s, self.draws)
+        values = self._call(s, self.draws)
+        if self._call != self._one_by_one:
+            ends = [values.argmin(), values.argmax()]
+            alone = self._one_by_one(s, self.draws[:, ends])
+            if largest(alone - values[ends]) > 1e-10 * largest(alone):
+                self._call = self._one_by_one  # g mixes the scenarios, though not at the probe
+                return self.values(s)
+        return values
 
     def gradients(self, s: Vector) -> Array:
-        return slopes(self.values, s, self.box, slice(0, self.dim)).T
+        return slopes(lambda at: self._call(at, self.draws), s, self.box, slice(0, self.dim)).T
 
     def gradient(self, s: Vector, weights: Vector) -> Vector:
         draws, weights = self._weighted(weights)

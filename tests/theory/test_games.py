@@ -170,3 +170,20 @@ def test_german_prices(outside_data):
     assert theory.backtest(game.subset(np.arange(730))).contradicted
     bills = game.scenario_costs(game.subset(np.arange(90)).solve())
     assert 0.04 <= theory.daily_cap(bills, 0.05).rate <= 0.06
+
+
+@pytest.mark.parametrize("rule", [None, "pick_to_learn", "greedy"])
+@pytest.mark.parametrize(
+    ("f", "g"),
+    [
+        ((x1 - 1) ** 2, 1e9 + a * x1 + c),
+        ((1e9 * x1 - 3) ** 2, 1e9 * a * x1 + c),
+        (1e12 * (x1 - 1) ** 2, c - 2 ** (12 * a) * x1),
+    ],
+    ids=["a large constant", "a small unit", "outliers far below"],
+)
+def test_large_terms_in_the_cost_hide_no_violation(f, g, rule):
+    game = alone(f, g, [a, c], np.random.default_rng(0).normal(size=(300, 2)))
+    certificate = theory.certify(game, rule=rule)
+    assert game.scenario_costs(certificate.equilibrium).max() <= certificate.cap + 1e-6
+    assert certificate.tolerance < 1e-3

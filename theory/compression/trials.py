@@ -66,10 +66,11 @@ class Trials:
     def on(self, used: Indices) -> Trial:
         """Solve on the scenarios `used`, which are sorted and distinct."""
         whole = used.size == self.everything.size
-        decision = (self.problem if whole else self.problem.subset(used)).solve()
+        part = self.problem if whole else self.problem.subset(used)
+        decision = part.solve()
         self.solves += 1
         costs = costs_of(self.problem, decision)
-        trial = Trial(used, decision, costs, *margins(self.problem, decision, costs, used))
+        trial = Trial(used, decision, costs, *margins(part, decision, costs[used]))
         if costs[used].max() > decision.worst_cost + trial.tie:
             worst = used[costs[used].argmax()]
             raise ModelError(
@@ -102,16 +103,21 @@ def costs_of(problem: ScenarioProblem, decision: Any) -> Vector:
     )
 
 
-def margins(
-    problem: ScenarioProblem, decision: Any, costs: Vector, used: Indices | slice = slice(None)
-) -> tuple[float, float]:
-    """The `tie` and the `slack` of a decision that was made on the scenarios `used`."""
+def margins(problem: ScenarioProblem, decision: Any, costs: Vector) -> tuple[float, float]:
+    """The `tie` and the `slack` of a decision, from the problem that made it and its costs there.
+
+    Scenarios that had no part in the decision must have none in these.
+    """
     cap = as_number(decision.worst_cost, "worst_cost")
-    rounding = _ROUNDING * max(largest(costs), abs(cap))
-    stated = ask(problem, "tie_tolerance", decision)
-    if stated is None:
-        tie, slack = DOUBT * max(1.0, largest(costs[used]), abs(cap)), rounding
-    else:
-        tie = slack = max(as_number(stated, "tie_tolerance", least=0), rounding)
+    near = costs[costs >= min(cap, costs.max()) - max(abs(cap), cap - np.median(costs))]
+    rounding = _ROUNDING * max(largest(near), abs(cap))  # an outlier far below blurs nothing
+    tie, slack = (_stated(problem, f"{kind}_tolerance", decision) for kind in ("tie", "excess"))
+    slack = max((tie or 0.0) if slack is None else slack, rounding)
+    tie = DOUBT * max(1.0, largest(costs), abs(cap)) if tie is None else max(tie, slack)
     # Where the solver overshot the cap in a scenario, a copy of that scenario is no violation.
-    return tie, slack + float(np.clip(costs[used].max() - cap, 0, tie))
+    return tie, slack + float(np.clip(costs.max() - cap, 0, tie))
+
+
+def _stated(problem: ScenarioProblem, member: str, decision: Any) -> float | None:
+    value = ask(problem, member, decision)
+    return None if value is None else as_number(value, member, least=0)
