@@ -54,6 +54,10 @@ class Costs:
         """The gradient of Σ f_i."""
         raise self._unknown()
 
+    def may_jump(self) -> bool:
+        """Whether a cost may be discontinuous, so that its gradient does not tell all."""
+        return False
+
     def convexity(self, X: Set) -> Verdict:
         """Whether each f_i is convex in x_i, for x in X."""
         if (monotone := self.F.monotonicity(X)).status == "proved":

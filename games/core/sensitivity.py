@@ -20,6 +20,7 @@ from vilab.newton.residual import scatter
 from vilab.newton.units import measure
 
 STEP = 1e-5  # of the central difference in the parameter, relative to its size
+STRAIGHT = 1e-4  # slopes within a step may differ by this share; otherwise it is shortened
 NEAR = 1e-9  # a limit is reached, or a multiplier vanishes, within this share of its unit
 SLIP = 1e-6  # a rate of change counts as zero below this share of the largest
 
@@ -109,10 +110,35 @@ class _Linearization:
         ]
         return np.array([np.concatenate([force, 0 * self.multipliers]), *above])
 
+    def _rates(self, family: Callable[[float], Any], first: float) -> tuple[Array, float]:
+        """The slope of `_conditions` in the parameter, and the step over which it is straight."""
+        units, here = self.units, self._conditions(family(0.0).vi)
+        unit = np.array([units.stiffness * units.length, units.length, units.length])
+        before = bend = np.inf
+        for step in first / 30.0 ** np.arange(4):
+            try:
+                behind, midway, ahead = (
+                    self._conditions(family(share * step).vi) for share in (-1, 0.5, 1)
+                )
+            except ModelError:  # the step may leave the values that the parameter can take
+                if step < 2 * first / 30**3:
+                    raise
+                continue
+            rates = (ahead - behind) / (2 * step)
+            others = np.array([(here - behind) / step, 2 * (midway - here) / step])
+            before, bend = bend, largest((others - rates) / unit)
+            if bend <= STRAIGHT * largest(rates / unit) + 1e-14 / step:
+                return rates, step
+        if bend <= before / 10 < np.inf:  # a curve straightens as the step shrinks; a kink does not
+            return rates, step
+        raise ModelError(
+            "the equilibrium has no derivative in this parameter: the game itself has a kink there"
+        )
+
     def derivative(self, family: Callable[[float], Any], step: float) -> Vector:
         n, units = len(self.z), self.units
-        ahead, behind = (self._conditions(family(shift).vi) for shift in (step, -step))
-        force, low, high = (behind - ahead) / (2 * step)
+        rates, step = self._rates(family, step)
+        force, low, high = -rates
         moves = np.where(self.low, low, high)
         dx, dy, left = self._refined(moves[:n], force[:n], moves[n:])
         push = np.concatenate([self.A.add_rmatvec(dy, self.J.matvec(dx)) - force[:n], dy])

@@ -8,6 +8,8 @@ import sympy
 from vilab.core.compile import as_expressions, as_symbols, symbols_in
 from vilab.core.errors import ModelError
 
+_STEPS = sympy.Piecewise, sympy.Heaviside, sympy.sign, sympy.floor, sympy.ceiling, sympy.atan2
+
 
 def require_values(expressions: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol]) -> None:
     """Refuse to evaluate expressions in which a parameter was left open."""
@@ -46,3 +48,18 @@ def require_known(expression: sympy.Expr, known: set[Any], where: str, remedy: s
         raise ModelError(
             f"{where} has {names}, which no player owns and which has no value; {remedy}"
         )
+
+
+def may_jump(expression: sympy.Expr, symbols: Iterable[Any]) -> bool:
+    """Whether the expression may be discontinuous in these symbols, which no derivative shows."""
+    return _holds(expression, _STEPS, symbols)
+
+
+def may_kink(expression: sympy.Expr, symbols: Iterable[Any]) -> bool:
+    """Whether it, or its slope, may be discontinuous in them."""
+    return _holds(expression, (*_STEPS, sympy.Abs, sympy.Max, sympy.Min), symbols)
+
+
+def _holds(expression: sympy.Expr, kinds: Sequence[type], symbols: Iterable[Any]) -> bool:
+    inside = set().union(*(part.free_symbols for part in expression.atoms(*kinds)))
+    return not inside.isdisjoint(symbols)

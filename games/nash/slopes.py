@@ -8,7 +8,8 @@ import numpy as np
 from vilab.core.arrays import EPS, Array, Vector, largest
 from vilab.newton.constraints import Constraints
 
-LEVELS = 16
+LEVELS, ORDER = 60, 8
+FAINT = 1e-9  # a step that changes f by less than this share of it is lengthened
 
 
 def slopes(f: Callable[[Vector], Any], x: Vector, box: Constraints, at: slice) -> Array:
@@ -22,25 +23,34 @@ def _slope(f: Callable[[Vector], Any], x: Vector, value: Array, box: Constraints
     step = 0.1 * max(abs(x[j]), 0.1 * min(box.extent[j], 1.0))
     down, up = x[j] - box.lower[j], box.upper[j] - x[j]
     central = min(down, up) > 1e-3 * step
-    if central:
-        step = min(step, down / 2, up / 2)
-    else:
-        step = min(step, up) if up >= down else -min(step, down)
+    room = min(down, up) / 2 if central else max(down, up)
+    sign = 1 if central or up >= down else -1
+    step = sign * min(step, room)
 
     def at(shift: float) -> Array:
         moved = x.copy()
         moved[j] += shift
         return np.asarray(f(moved), dtype=float)
 
+    def faint(shift: float) -> bool:
+        return largest(at(shift) - value) < FAINT * largest(value)
+
+    for _ in range(5):
+        if not (0 < 100 * abs(step) <= room and faint(step) and (not central or faint(-step))):
+            break
+        step *= 100
+
     best, least = value * (np.nan if step else 0), np.inf
     row: list[Array] = []
-    for _ in range(LEVELS if step else 0):
-        step = (x[j] + step) - x[j]
+    for _ in range(LEVELS):
+        if not (step := (x[j] + step) - x[j]):
+            break
         ahead, behind = at(step), at(-step) if central else value
-        above, row = row, [(ahead - behind) / (step * (1 + central))]
+        above, row = row[:ORDER], [(ahead - behind) / (step * (1 + central))]
         if not np.isfinite(row[0]).all():
-            row = []
-        for order, earlier in enumerate(above if row else [], 1):
+            row, step = [], step / 16
+            continue
+        for order, earlier in enumerate(above, 1):
             row.append(row[-1] + (row[-1] - earlier) / (2 ** (order * (1 + central)) - 1))
             if (error := largest(row[-1] - earlier)) < least:
                 best, least = row[-1], error

@@ -14,7 +14,13 @@ from games.core.costs import Costs
 from games.core.layout import Layout
 from games.core.signs import require_signs
 from games.core.slicing import put
-from games.core.symbols import one_expression, parameter_symbols, require_known, require_values
+from games.core.symbols import (
+    may_jump,
+    one_expression,
+    parameter_symbols,
+    require_known,
+    require_values,
+)
 from games.nash.game import Player
 from vilab.core.arrays import Vector, as_number
 from vilab.core.compile import as_symbols, compile_jacobian, compile_vector, derivative, symbols_in
@@ -108,6 +114,9 @@ class SymbolicCosts(Costs):
         return Symbolic(
             [derivative(total, variable) for variable in self.variables], self.variables
         )
+
+    def may_jump(self) -> bool:
+        return any(may_jump(cost, self.variables) for cost in self.expressions)
 
     def convexity(self, X: Set) -> Verdict:
         return self.study(X).convex

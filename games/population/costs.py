@@ -157,6 +157,11 @@ class TypicalCosts(Costs):
             gradient, self.layout.dim, hessian, affine, partial(self._monotone, social=True)
         )
 
+    def may_jump(self) -> bool:
+        from games.core.symbols import may_jump
+
+        return may_jump(self.formula.cost, self.formula.x + self.formula.s)
+
     def convexity(self, X: Set) -> Verdict:
         if self._affine:
             return self._by_own_blocks(self.unilateral(np.zeros(X.dim)), X)

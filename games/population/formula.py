@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from games.core.symbols import one_expression, parameter_symbols, require_known
+from games.core.symbols import may_kink, one_expression, parameter_symbols, require_known
 from vilab.core.arrays import Array
 from vilab.core.compile import as_symbols, compile_arrays, derivative
 from vilab.core.errors import ModelError
@@ -45,8 +45,10 @@ class Formula:
         return self._tables[name]
 
     def is_constant(self, *names: str) -> bool:
-        """Whether these tables depend on neither x nor s."""
+        """Whether these tables depend on neither x nor s, and hide no kink or jump."""
         varying = {*self.x, *self.s}
+        if any(may_kink(self.cost, self.x if name[-1] == "x" else self.s) for name in names):
+            return False
         return not any(e.free_symbols & varying for name in names for e in self.table(name))
 
     def evaluate(

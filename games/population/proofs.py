@@ -87,9 +87,8 @@ def monotonicity(costs: "TypicalCosts", X: Set) -> Verdict:
         return _linearly_coupled(costs, X)
     if not isinstance(mixing, Total) or np.ptp(costs.own) or costs.own.min() <= 0:
         return unknown
-    local, coupled = sympy.expand_mul(formula.cost, deep=False).as_independent(
-        *formula.s, as_Add=True
-    )
+    terms = (sympy.expand_mul(term, deep=False) for term in sympy.Add.make_args(formula.cost))
+    local, coupled = sympy.Add(*terms).as_independent(*formula.s, as_Add=True)
     meanings = {s: _number(costs.own.max()) * s for s in formula.s}
     for symbol in coupled.free_symbols & costs.parameters.keys():
         values = costs.parameters[symbol]

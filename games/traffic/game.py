@@ -136,7 +136,9 @@ class RoutingGame:
         end = time.monotonic() + (
             np.inf if time_limit is None else as_number(time_limit, "time_limit", least=0)
         )
-        first = Trees(roads, delays.base).paths(np.arange(len(roads.pairs)))
+        # A trickle of traffic tells a road that is always free from one that is free when empty.
+        trickle = np.full(delays.dim, 1e-6 * roads.volumes.sum())
+        first = Trees(roads, delays.apply(trickle)).paths(np.arange(len(roads.pairs)))
         loads = [{path: volume} for path, volume in zip(first, roads.volumes.tolist(), strict=True)]
         least, idle, gaps = np.inf, 0, [np.inf] * PATIENCE
         # While most paths are missing, cheap steps will do. Newton's cost grows with edges cubed.

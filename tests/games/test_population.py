@@ -3,7 +3,7 @@ import pickle
 import networkx as nx
 import numpy as np
 import pytest
-from sympy import exp, log, symbols
+from sympy import Piecewise, exp, log, sign, symbols
 
 import games
 import vilab as vl
@@ -126,3 +126,18 @@ def test_one_set_serves_all(one):
 def test_bad_input(build, message):
     with pytest.raises(vl.ModelError, match=message):
         build()
+
+
+@pytest.mark.parametrize(
+    "extra", [-5 * abs(x - 0.9), 5 * sign(x), Piecewise((0, x > 0), (-10, True))], ids=str
+)
+def test_a_kink_or_a_jump_does_not_pass_for_a_convex_quadratic(extra):
+    game = AggregativeGame(x, s, (x - 1) ** 2 + extra, vl.Box(-2, 2), 3)
+    assert game.convexity.status != "proved"
+    assert not game.F.is_affine
+    assert game.social_optimum().is_global is None
+
+
+def test_a_parameter_by_player_does_not_hide_a_common_coupling():
+    game = AggregativeGame(x, s, x**4 + x * (c + s - 9), vl.Box(0, 1), 20, {c: np.arange(20)})
+    assert game.F.monotonicity(game.X).status == "proved"
