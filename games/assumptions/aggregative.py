@@ -134,10 +134,10 @@ def _verdict(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: Any
         if (found := attempt(0.4, _proof, crowd, strategy)) is not None:
             return replace(found, proof=(REDUCTION, *found.proof))
         if strategy is QUICK:
-            against = check_monotone(*_instance(cost, own, total, X, N), work=remaining() / 3)
+            against = _instance(cost, own, total, X, N)
             if against.status == "refuted" or against.counterexample:
                 break
-    if against.status == "proved" and N in (1, 2):
+    if against.status == "proved" and N in (1, 2) and not crowd.faults:
         return against
     proof = (
         (*against.proof, PROFILE) if against.status == "refuted" or against.counterexample else ()
@@ -192,9 +192,7 @@ def _proof(crowd: Crowd, strategy: Strategy) -> Finding | None:
     return replace(found, proof=(reason, *found.proof))
 
 
-def _instance(
-    cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: Any
-) -> tuple[Symbolic, Set]:
+def _instance(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: Any) -> Finding:
     """The game along the profiles in which all but two players stand midway between those two."""
     phi = [derivative(cost, x) + derivative(cost, s) for x, s in zip(own, total, strict=True)]
     other = own if N == 1 else [sympy.Dummy(str(x)) for x in own]
@@ -204,7 +202,11 @@ def _instance(
         values = zip([*own, *total], [*at, *(N * z for z in middle)], strict=True)
         return sympy.Matrix(phi).xreplace(dict(values))
 
-    if N == 1:
-        return Symbolic(felt(own), own), X
-    rest = felt(middle) * (N - 2) / 2
-    return Symbolic([*(felt(own) + rest), *(felt(other) + rest)], [*own, *other]), Product(X, X)
+    entries, variables = [*felt(own)], [*own]
+    if N != 1:
+        rest = felt(middle) * (N - 2) / 2 if N != 2 else sympy.zeros(len(own), 1)
+        entries, variables = [*(felt(own) + rest), *(felt(other) + rest)], [*own, *other]
+    if any(entry.has(sympy.nan, sympy.zoo, sympy.I) for entry in entries):
+        return Finding("unknown")
+    F = Symbolic(entries, variables)
+    return check_monotone(F, X if N == 1 else Product(X, X), work=remaining() / 3)

@@ -129,3 +129,7 @@ def test_the_lift_is_monotone_exactly_when_the_moduli_add_up():
     T = vl.Symbolic([a * x + pull, -costs[0], -costs[1]], [x, u, v])
     verdict = check_monotone(T, vl.Product(vl.Reals(1), vl.Simplex(2)))
     assert (verdict.condition, verdict.exact) == (a + b >= 0, True)
+
+
+def test_like_players_with_a_kink_at_their_mean():
+    assert check_aggregative(x**2 - abs(x - s / N) ** 3, x, s, players=N).status != "proved"

@@ -53,6 +53,7 @@ def test_refuted(F, X):
         (one(x + sign(x)), None, 1),
         (one(2 * x - Abs(x)), None, 1),
         (one(HUBER), None, 0),
+        (one(x + Max(x, 0) ** Rational(3, 2)), box(-2, -1), 1),
         (two(x * Abs(x) + y, Max(y, 0) ** 2 - x), None, 0),
         (two(Min(x, 1) + x, y + 2 * Heaviside(y) * Max(y, 0)), None, 1),
         (one(sign(x) * sqrt(Abs(x))), None, 0),

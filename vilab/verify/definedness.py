@@ -109,6 +109,8 @@ class Definedness:
     def _record(self, u: Poly, sign: int, nonzero: bool, face: bool = False) -> None:
         """Keep what is now known of u, on the generator that stands for it."""
         field = self.field
+        if not u:
+            return
         ((m, c),) = field.power(u, -1).terms.items()
         if nonzero:
             field.nonzero.update(g for g, _ in m)
