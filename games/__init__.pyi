@@ -3,6 +3,10 @@ from .assumptions.aggregative import check_aggregative as check_aggregative
 from .assumptions.presentation import Report as Report
 from .core.equilibrium import Equilibrium as Equilibrium
 from .core.game import Game as Game
+from .decentral.algorithm1 import algorithm1 as algorithm1
+from .decentral.method import decentralized as decentralized
+from .decentral.neighbours import gossip as gossip
+from .decentral.remote import DistributedGame as DistributedGame
 from .files import Fleet as Fleet
 from .files import read_fleet as read_fleet
 from .files import read_prices as read_prices
