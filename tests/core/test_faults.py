@@ -200,3 +200,26 @@ def test_integer_arrays_are_treated_as_floats(kind, matrix):
     X = vl.Polyhedron(A_eq=matrix(of([[1, 1]])), b_eq=of([1]), lower=of([0, 0]), upper=of([3, 3]))
     assert_allclose(solved(G, X, x0=of([3, 0])), [0.5, 0.5])
     assert_allclose((-G)(of([2, 2])), [-500, -500])
+
+
+@pytest.mark.parametrize("far", [1e5, 1e9, 1e19])
+def test_loose_bounds_are_not_taken_for_the_scale(far):
+    x = solved(vl.Affine([[1, -1], [-1, 1]], [-1, 1]), vl.Box(0, [far, far]))
+    assert x[0] - x[1] == pytest.approx(1, abs=1e-12)
+    assert_allclose(solved(vl.Function(lambda x: np.exp(x) - 2, 1), vl.Box(-1, far)), np.log(2))
+    assert_allclose(solved(vl.Affine(np.zeros((2, 2)), [-1, 1]), vl.Box(0, [far, far])), [far, 0])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_solution_at_the_origin(seed):
+    rng = np.random.default_rng(seed)
+    A = rng.normal(size=(6, 4))
+    outward = rng.random(6) * (rng.random(6) < 0.7) @ A
+    assert np.abs(vl.Polyhedron(A, np.zeros(6)).project(outward)).max() < 1e-14
+    G = vl.Function(lambda x: np.sinh(x) - outward, 4)
+    assert np.abs(solved(G, vl.Polyhedron(A, np.zeros(6)), x0=np.ones(4))).max() < 1e-14
+
+
+def test_any_feasible_point_solves_the_zero_operator():
+    X = vl.Simplex(3, np.ones(30)) & vl.Polyhedron(np.tile(np.eye(3), 30), [5, 10, 15.5])
+    assert X.contains(solved(vl.Affine(sp.csr_array((90, 90))), X))

@@ -67,6 +67,8 @@ def derivative(expression: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:
         return sympy.Add(*(sympy.Mul(*factors) for factors in terms))
     if expression.is_Pow and not args[1].has(variable):
         return sympy.Mul(args[1], args[0] ** (args[1] - 1), derivative(args[0], variable))
+    if isinstance(expression, sympy.floor | sympy.ceiling):
+        return sympy.S.Zero
     if not expression.has(sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min):
         return expression.diff(variable)
     real = {s: sympy.Dummy(real=True) for s in symbols_in(expression) | {variable}}

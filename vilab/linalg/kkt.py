@@ -52,6 +52,9 @@ class KKT:
             self._segments, border = layout(local, A, isinstance(J, LowRank))
             self._border = Border(self._segments, border, len(theta))
         solvers = [self._factor(segment, local, theta, delta) for segment in self._segments]
+        (first, *others), alone = self._segments, local is J and not self._border.pieces
+        if alone and not others and isinstance(first.rows, slice):
+            return solvers[0].solve
         return self._border.factor(J, solvers, delta)
 
     def _factor(self, segment: Segment, local: Matrix, theta: Vector, delta: Vector) -> Local:

@@ -59,8 +59,11 @@ def active_set(
         sides[flips] = np.where(held[flips], 0, np.where(v[flips] < lower[flips], -1, 1))
         ahead = box.clip(v[:n])
         last, step = step, largest(dx) / (largest(ahead) or 1e-300)
-        moved = step > 1e-7
-        if not box.linear and largest(dx) > largest(x) > 0:  # too far to trust the curves' tangents
+        moved, wide = step > 1e-7, largest(dx) > largest(x) > 0
+        if step > 1e-3 and not (len(flips) or system.linear):
+            force, before = largest(pull * ~held[:n] / np.sqrt(units.stiffness[:n])), force
+        del pull, dx, v, push
+        if wide and not box.linear:  # too far to trust the curves' tangents
             return
         if len(flips) and step < 1e-9:  # a degenerate point, whose broken signs may be noise
             yield Point(x, value, multipliers, True)
@@ -76,7 +79,6 @@ def active_set(
             misses += step > 0.9 * last or step == 0
             moved, solve = False, solve if system.linear else None
         elif not system.linear and step > 1e-3:
-            force, before = largest(pull * ~held[:n] / np.sqrt(units.stiffness[:n])), force
             misses += step > 0.95 * last and force > 0.9 * before
             solve = None
         if misses >= patience:

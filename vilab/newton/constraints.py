@@ -14,6 +14,9 @@ from vilab.linalg import Dense, Matrix, Stack
 from vilab.linalg.algebra import FEW_PARTS, gather
 
 
+LOOSE = 1e4
+
+
 class Curve(Protocol):
     """Smooth convex functions c(x) of `dim` variables."""
 
@@ -69,8 +72,12 @@ class Constraints:
 
     @classmethod
     def of_bounds(cls, lower: Vector, upper: Vector, *rows: Rows) -> "Constraints":
-        """Constraints whose centre and extent are those of their bounds."""
+        """Constraints whose centre and extent are those of their bounds.
+
+        Bounds far apart often stand for "no limit", so they are not taken for the problem's scale.
+        """
         extent = upper - lower
+        extent[extent > LOOSE] = np.inf
         center = np.minimum(np.maximum(0.0, lower), upper)
         np.add(lower, extent / 2, out=center, where=extent < np.inf)
         return cls(lower, upper, rows, center, extent)

@@ -123,12 +123,9 @@ class Path:
             dv = np.concatenate([dx, delta * (rhs[n:] + dy)])
             return dv, dy, limits.apply(np.divide, dv, gaps)
 
-        products = gaps * z
-        floor = (
-            0.0
-            if self.system.linear
-            else self.gait.lag * self.first_mu * (now.error / self.first_error - 1e-13)
-        )
+        del theta
+        products, behind = gaps * z, now.error / self.first_error - 1e-13
+        floor = 0.0 if self.system.linear else self.gait.lag * behind * self.first_mu
         if careful or not limits.count:
             target = np.divide(max(0.3 * now.mu, floor), products, out=products)
         else:
@@ -137,9 +134,10 @@ class Path:
             target = p + 1
             target *= p  # −p q, since the predictor has p + q = −1
             left = 1 - alpha - alpha**2 * products.dot(target) / (now.mu * limits.count)
-            target += np.divide(
-                max(min(max(left, 0), 1) ** 3 * now.mu, floor), products, out=products
-            )
+            aim = max(min(max(left, 0), 1) ** 3 * now.mu, floor)
+            target += np.divide(aim, products, out=products)
+            del p
+        del products
         dv, dy, p = toward(limits.added(now.pull, target * z))
         target -= p
         target -= 1

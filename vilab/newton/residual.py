@@ -17,7 +17,7 @@ from vilab.newton.system import is_finite
 
 PROBE = 1e-4  # the relative move with which a force is measured
 FLOOR = 1e-6  # no length counts as less than this share of the longest
-FLAT = 1e-3  # no force counts as less than this share of the terms that should cancel
+FLAT = 1e-5  # no force counts as less than this share of the terms that should cancel
 NOISE = 16 * EPS
 TINY = 1e-300
 
@@ -54,66 +54,70 @@ class Gauge:
         change = np.abs(self.F(moved) - value)
         return change / PROBE if is_finite(change) else np.zeros(len(value))
 
+    def _swing(self, x: Vector, value: Vector, length: Vector) -> tuple[Vector, float]:
+        """How much each entry of F changes when x moves by its length, and F's net size."""
+        box = self.constraints
+        along = self._change(value, box.clip(x * (1 - PROBE)))
+        moved = inward(x, scatter(len(x)) * (PROBE * length), box.lower, box.upper)
+        net = max(largest(value), largest(along))
+        return np.maximum(along, self._change(value, moved), out=along), net
+
     def forces(
-        self,
-        x: Vector,
-        value: Vector,
-        length: Vector | float,
-        pull: Vector | float = 0.0,
-        needed: float = 0.0,
+        self, x: Vector, value: Vector, length: Vector, pull: Vector | float, needed: float
     ) -> tuple[Vector, Vector]:
         """The force for each entry of F, and its rounding error.
 
         `pull` is |c′|ᵀ|λ|, and `needed` is a size of x that the constraints call for.
         """
-        box, size = self.constraints, np.abs(value)
-        along = self._change(value, box.clip(x * (1 - PROBE)))
-        step = scatter(len(x)) * (PROBE * length)
-        swing = np.maximum(along, self._change(value, inward(x, step, box.lower, box.upper)))
-        terms = size + swing + pull
-        net, most = max(size.max(), along.max()), swing.max()
+        swing, net = self._swing(x, value, length)
+        terms, most = np.abs(value) + swing + pull, largest(swing)
         if most > 10 * net:  # terms cancel within F, which proves nothing if x is huge
-            swing = np.minimum(swing, max(net, self._at_start))
-        force, noise = (
-            np.maximum(swing, FLAT * np.minimum(terms, 1e2 * (net + most) or np.inf)),
-            NOISE * terms,
-        )
-        if not box.bounded and (far := largest(x)) > 1e6 * largest(self.start) and self._at_start:
-            natural = max(self._at_start, terms.max() * max(needed, largest(self.start)) / far)
+            np.minimum(swing, max(net, self._at_start), out=swing)
+        # Multipliers that cancel each other prove nothing either.
+        force = np.maximum(swing, FLAT * np.minimum(terms, 1e2 * (net + most) or np.inf), out=swing)
+        noise, far, needed = NOISE * terms, largest(x), max(needed, largest(self.start))
+        if far > 1e6 * needed and self._at_start:
+            box = self.constraints
+            needed = max(needed, largest(x[(x == box.lower) | (x == box.upper)]))
+            natural = max(self._at_start, largest(terms) * needed / far)
             force, noise = np.minimum(force, 1e2 * natural), np.minimum(noise, 1e-4 * natural)
         return force + TINY, noise
 
     def with_multipliers(self, x: Vector, value: Vector, multipliers: Vector) -> float:
         """The residual of the KKT conditions, each variable and each row in its own units."""
-        box, n = self.constraints, len(x)
-        size = np.abs(x)
-        longest = np.minimum(size.max(), box.extent) + TINY
-        length = size + FLOOR * longest
-        lower, upper = box.limits
+        box, n, size = self.constraints, len(x), largest(x)
+        longest, floor = np.minimum(size or 1, box.extent), FLOOR if size else 0.0
+        length = np.abs(x) + (floor * longest + TINY)
         if not len(multipliers):
-            force, noise = self.forces(x, value, length)
-            return _natural(x, _beyond(value, noise) / force, length, lower, upper)
+            force, noise = self.forces(x, value, length, 0.0, 0.0)
+            return _natural(x, _beyond(value, noise) / force, length, box.lower, box.upper)
+        lower, upper = (limits[n:] for limits in box.limits)
         sizes, rows, strength = box.magnitudes(x), box.values(x), np.abs(multipliers)
-        limit = np.minimum(np.maximum(rows, lower[n:]), upper[n:])
-        reach, range_ = sizes.matvec(size), sizes.matvec(longest) + TINY
-        work = np.abs(value) * size
-        least = FLOOR / FLAT * max((strength * reach).max(), work.max()) / range_
-        pull = sizes.rmatvec(strength + np.where(range_ > 1e-200, least, 0))
-        needed = size.max() * (np.abs(limit) / range_).max(initial=0, where=strength > 0)
-        force, noise = self.forces(x, value, length, pull, min(needed, size.max()))
-        push = box.gradients(x).add_rmatvec(multipliers, value.copy())
-        for group in box.rows:
-            if group.cone and not x[group.columns].any():  # only what points into the cone counts
-                push[group.columns] = -group.cone(-push[group.columns])
-        own = _natural(x, _beyond(push, noise) / force, length, lower[:n], upper[:n])
-        span = np.maximum(np.maximum(np.abs(limit), FLAT * reach), FLOOR * range_)
+        limit = np.minimum(np.maximum(rows, lower), upper)
+        reach, range_ = sizes.matvec(np.abs(x)), sizes.matvec(longest) + TINY
+        del longest
+        work = max(largest(strength * reach), largest(value * x if size else value))
+        counted = strength + FLOOR / FLAT * work / range_ * (range_ > 1e-200)
+        needed = size * min(largest(limit * (strength > 0) / range_), 1)
+        force, noise = self.forces(x, value, length, sizes.rmatvec(counted), needed)
+        push = _beyond(self._push(x, value, multipliers), noise) / force
+        del noise
+        own = _natural(x, push, length, box.lower, box.upper)
+        span = np.maximum(np.maximum(np.abs(limit), 1e-3 * reach), floor * range_) + TINY
         sway, slack = -multipliers * sizes.matvec(1 / force), NOISE * reach
-        theirs = _natural(rows, sway, span, lower[n:], upper[n:], slack)
+        theirs = _natural(rows, sway, span, lower, upper, slack)
         # With huge multipliers, rows that are missed only a little can still buy a lot.
-        bought = strength.dot(np.abs(_beyond(rows - limit, slack))) / (
-            FLAT * force.dot(length) + work.sum() + TINY
-        )
-        return float(np.max([own, theirs, bought]))
+        bought = strength.dot(np.abs(_beyond(rows - limit, slack)))
+        worth = np.abs(value).dot(np.abs(x)) + 1e-3 * force.dot(length) + TINY
+        return largest(np.array([own, theirs, bought / worth]))
+
+    def _push(self, x: Vector, value: Vector, multipliers: Vector) -> Vector:
+        """F + c′ᵀλ. At the apex of a cone, only the part that would move x into it."""
+        push = self.constraints.gradients(x).add_rmatvec(multipliers, value.copy())
+        for group in self.constraints.rows:
+            if group.cone and not x[group.columns].any():
+                push[group.columns] = -group.cone(-push[group.columns])
+        return push
 
 
 def _beyond(push: Vector, noise: Vector) -> Vector:
@@ -132,4 +136,6 @@ def _natural(
     below, above = v - lower, v - upper
     if slack is not None:
         below, above = _beyond(below, slack), _beyond(above, slack)
-    return max(largest(np.minimum(np.maximum(push, above / length), below / length)), EPS)
+    below /= length
+    above /= length
+    return max(largest(np.minimum(np.maximum(push, above, out=above), below, out=below)), EPS)

@@ -4,16 +4,16 @@ from collections.abc import Generator, Iterable
 
 import numpy as np
 
-from vilab.core.arrays import Vector
+from vilab.core.arrays import Vector, largest
 from vilab.core.differences import inward
-from vilab.linalg import LowRank
+from vilab.linalg import LowRank, Matrix
 from vilab.newton.active_set import active_set
 from vilab.newton.constraints import Constraints
 from vilab.newton.guess import scout, sides_at
 from vilab.newton.interior import interior_point
 from vilab.newton.residual import Gauge
 from vilab.newton.system import Point, System, is_finite
-from vilab.newton.units import measure
+from vilab.newton.units import Units, measure
 
 
 def newton(system: System, start: Point, warm: bool = False) -> Generator[Point, None, None]:
@@ -23,9 +23,24 @@ def newton(system: System, start: Point, warm: bool = False) -> Generator[Point,
     set cannot be seen from its centre. A cold start then begins with the interior-point method.
     """
     box = system.constraints
+    # Once glibc has freed a block this large, it keeps each step's arrays instead of paging anew.
+    np.empty(min(32 * len(start.x), 4_000_000))
     J = system.linearize(start.x, start.multipliers)
     units = measure(box, start.x, start.value, J)
-    coupled = isinstance(J, LowRank)
+    speck = 1e-13 * largest(units.length[: len(start.x)])
+    for point in _stages(system, units, J, start, warm):
+        # No point near 0 is accurate relative to its own size, but 0 itself may be.
+        if 0 < largest(point.x) <= speck:
+            origin = box.clip(0 * point.x)
+            if not origin.any() and is_finite(value := system.F(origin)):
+                yield Point(origin, value, point.multipliers, True)
+        yield point
+
+
+def _stages(
+    system: System, units: Units, J: Matrix, start: Point, warm: bool
+) -> Generator[Point, None, None]:
+    box, coupled = system.constraints, isinstance(J, LowRank)
     if warm or (box.linear and not coupled):
         scouting = system.linear and not warm and len(start.x) > 10
         near = scout(system, units, J, start) if scouting else start
