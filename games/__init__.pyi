@@ -16,6 +16,7 @@ from .models.classic import harker as harker
 from .models.classic import river_basin as river_basin
 from .models.classic import zero_sum as zero_sum
 from .models.drones import patrol as patrol
+from .nash.curves import curve as curve
 from .nash.game import NashGame as NashGame
 from .nash.game import Player as Player
 from .nash.quadratic import QuadraticGame as QuadraticGame

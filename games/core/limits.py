@@ -8,8 +8,14 @@ from vilab.newton.constraints import Constraints
 LENIENCY = 1e-6  # a point that misses a limit by less than this share of its unit keeps to it
 
 
+def denoised(box: Constraints, x: Vector) -> Vector:
+    """x, or 0 if all of it is rounding, since its size would then pass for its unit."""
+    return np.zeros(len(x)) if largest(x) <= 1e-15 * min(largest(box.extent), 1.0) else x
+
+
 def _measured(box: Constraints, x: Vector, tol: float) -> tuple[Vector, Vector]:
     """The values of the variables and then the rows, and the share `tol` of their units."""
+    x = denoised(box, x)
     length = np.minimum(box.extent, largest(x))
     near = tol * np.concatenate([length, box.magnitudes(x).matvec(length + np.abs(x))])
     return np.concatenate([x, box.values(x)]), near

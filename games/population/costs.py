@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from games.core.costs import Costs
+from games.core.costs import CONVEX, Costs
 from games.core.layout import Layout
 from games.core.signs import require_signs
 from games.population.mixing import Mixing, by_player
@@ -167,7 +167,10 @@ class TypicalCosts(Costs):
             return self._by_own_blocks(self.unilateral(np.zeros(X.dim)), X)
         from games.population import proofs
 
-        return proofs.convexity(self, X)
+        found = proofs.convexity(self, X)
+        if found.status == "unknown" and self.formula.declared_convex:
+            return Verdict("proved", proof=("declared convex",), declared=True, claim=CONVEX)
+        return found
 
     def with_parameters(self, values: Mapping[Any, Any]) -> "TypicalCosts":
         return TypicalCosts(self.formula, self.layout, self.mixing, self.own, values)

@@ -21,7 +21,14 @@ class Formula:
     - a name with "x" or "s" appended: the derivative of that table in those symbols
     """
 
-    def __init__(self, variables: Any, aggregate: Any, cost: Any, parameters: Any) -> None:
+    def __init__(
+        self, variables: Any, aggregate: Any, cost: Any, parameters: Any, convex: bool = False
+    ) -> None:
+        if callable(cost) and not isinstance(cost, sympy.Basic):
+            raise ModelError(
+                "cost must be a SymPy expression; games.curve puts a Python function into one"
+            )
+        self.declared_convex = convex
         self.x, self.s = as_symbols(variables, "variables"), as_symbols(aggregate, "aggregate")
         if len(self.x) != len(self.s) or set(self.x) & set(self.s):
             raise ModelError(

@@ -16,11 +16,13 @@ from vilab.core.errors import ModelError
 from vilab.sets import Set
 
 
-def _typical(variables: Any, aggregate: Any, cost: Any, parameters: Any, slots: int) -> Any:
+def _typical(
+    variables: Any, aggregate: Any, cost: Any, parameters: Any, slots: int, convex: bool
+) -> Any:
     """The typical player's formula, and its number of variables."""
     from games.population.formula import Formula
 
-    formula = Formula(variables, aggregate, cost, parameters)
+    formula = Formula(variables, aggregate, cost, parameters, convex)
     if as_count(slots, "slots") > 1 and len(formula.x) > 1:
         raise ModelError("with slots, variables and aggregate must be one symbol each")
     return formula, slots * len(formula.x)
@@ -34,6 +36,7 @@ class AggregativeGame(Game):
     variables, aggregate : SymPy symbol, or sequence of them
         A typical player's variables, and as many symbols for their sums.
     cost : SymPy expression
+        `games.curve` lets it hold a function that is known only as code.
     feasible : Set
         One player's set, which all then have, or a batched set over all the variables.
     players : int
@@ -47,6 +50,8 @@ class AggregativeGame(Game):
         If True, players take s as given. Otherwise each counts its own effect on s (Nash).
     shared : Set, optional
         A set over all the variables.
+    convex : bool
+        Declares that the cost is convex in the player's own variables.
 
     Examples
     --------
@@ -70,8 +75,9 @@ class AggregativeGame(Game):
         weights: Any = 1,
         wardrop: bool = False,
         shared: Set | None = None,
+        convex: bool = False,
     ) -> None:
-        formula, n = _typical(variables, aggregate, cost, parameters, slots)
+        formula, n = _typical(variables, aggregate, cost, parameters, slots, convex)
         N = as_count(players, "players")
         shares = as_vector(weights, "weights", N if np.ndim(weights) else 1)[:, None]
         total = Total(N, n, shares)
@@ -88,7 +94,7 @@ class NetworkGame(Game):
     ----------
     graph : NetworkX graph
         In a digraph, an edge j → i puts x_j into s_i. The players are in the order of its nodes.
-    variables, aggregate, cost, feasible, slots, shared
+    variables, aggregate, cost, feasible, slots, shared, convex
         As in `AggregativeGame`.
     parameters : mapping, optional
         As there; a value may also be the name of a node attribute, or a mapping from the nodes.
@@ -116,12 +122,13 @@ class NetworkGame(Game):
         slots: int = 1,
         weight: str | None = "weight",
         shared: Set | None = None,
+        convex: bool = False,
     ) -> None:
         import networkx as nx
 
         if not isinstance(graph, nx.Graph) or not len(graph):
             raise ModelError("graph must be a NetworkX graph with at least one node")
-        formula, n = _typical(variables, aggregate, cost, parameters, slots)
+        formula, n = _typical(variables, aggregate, cost, parameters, slots, convex)
         self.graph, N = graph, len(graph)
         neighbours = Neighbours(_adjacency(graph, weight), n)
         values = {key: _by_node(graph, key, given) for key, given in (parameters or {}).items()}

@@ -10,7 +10,9 @@ import numpy as np
 from games.core.costs import CONVEX
 from games.core.equilibrium import Equilibrium
 from games.core.game import Game
+from games.core.limits import denoised
 from games.core.slicing import generic_point
+from games.scenario.isolation import has_one_x
 from games.scenario.responses import ScenarioResponses
 from games.scenario.weights import least_weights
 from theory.protocol import Premises
@@ -137,9 +139,10 @@ class WorstCaseGame(Game):
     def _selected(self, method: Any, x0: Any, options: dict[str, Any]) -> Equilibrium:
         if "select" not in options:
             regular = self._regularity()
-            if regular.strict:
+            if regular.strict or (regular.status == "proved" and self.F.is_gradient):
                 solution = solve(self.vi, method, x0, **options)
-                if selected := self._reweighed(solution, options.get("tol", 1e-8)):
+                unique = regular.strict or has_one_x(solution, self.dim)
+                if unique and (selected := self._reweighed(solution, options.get("tol", 1e-8))):
                     return Equilibrium(self, selected)
             if regular.status == "unknown":
                 regular = monotonicity(self.vi, self.vi.X.bounds().center)
@@ -267,7 +270,7 @@ class WorstCaseGame(Game):
 
     def is_equilibrium(self, decision: Any) -> Mask:
         """For each scenario, whether x is an equilibrium of the game that has only that one."""
-        x = as_floats(decision.x, "x", copy=False)
+        x = denoised(self.X.bounds(), as_floats(decision.x, "x", copy=False))
         own, length = self.F.apply(x), largest(x) or min(largest(self.X.bounds().extent), 1.0)
         swing = largest(self.F.apply(self.X.bounds().clip(x * (1 - 1e-4))) - own) * 1e4
         S, tolerance = self.aggregate, 10 * TIE * length

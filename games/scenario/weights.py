@@ -8,7 +8,7 @@ reached give it inequalities, which are found one at a time.
 
 import numpy as np
 
-from games.core.limits import reached
+from games.core.limits import denoised, reached
 from vilab.core.arrays import Array, Vector, largest
 from vilab.driver import Solution
 from vilab.linalg import Diagonal, Matrix
@@ -24,7 +24,7 @@ def least_weights(X: Set, solution: Solution, S: Matrix, G: Array, scale: float)
     G holds every scenario's gradient, and `scale` is the size of the terms in g.
     """
     n = X.dim
-    x, y, value = solution.x[:n], solution.x[n:], solution.value
+    x, y, value = denoised(X.bounds(), solution.x[:n]), solution.x[n:], solution.value
     accuracy = max(1e-12, 10 * solution.residual)
     tied = np.flatnonzero((value[n:] <= value[n:].min() + accuracy * scale) | (y > accuracy**0.5))
     start = y[tied] / y[tied].sum()

@@ -3,6 +3,8 @@ import pickle
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.interpolate import CubicSpline
+from scipy.special import expit
 from sympy import Piecewise, exp, log, sign, symbols
 
 import games
@@ -141,3 +143,34 @@ def test_a_kink_or_a_jump_does_not_pass_for_a_convex_quadratic(extra):
 def test_a_parameter_by_player_does_not_hide_a_common_coupling():
     game = AggregativeGame(x, s, x**4 + x * (c + s - 9), vl.Box(0, 1), 20, {c: np.arange(20)})
     assert game.F.monotonicity(game.X).status == "proved"
+
+
+def softplus(v):
+    return np.logaddexp(0, v)
+
+
+KNOTS = np.linspace(-1, 5, 400)
+
+
+@pytest.mark.parametrize(
+    "code", [[softplus], [softplus, expit], [CubicSpline(KNOTS, softplus(KNOTS))]]
+)
+def test_a_price_known_only_as_code_gives_the_equilibrium_of_its_formula(code):
+    def solved(price):
+        cost, values = x * (price - c) + x**2 / 9, {c: [0, 1, 2, 1.5]}
+        box = vl.Box(np.zeros(4), 1)
+        return AggregativeGame(
+            x, s, cost, box, 50, values, slots=4, weights=0.06, convex=True
+        ).solve()
+
+    found, exact = solved(games.curve(*code)(s)), solved(log(1 + exp(s)))
+    assert found.x == pytest.approx(exact.x, abs=1e-8)
+    assert found.sensitivity(c) == pytest.approx(exact.sensitivity(c), abs=1e-6)
+    assert found.is_nash
+    assert (found.game.convexity.declared, exact.game.convexity.declared) == (True, False)
+    assert isinstance(found.game.F.jacobian(found.x), LowRank)
+
+
+def test_nothing_is_proved_of_a_curve():
+    game = AggregativeGame(x, s, x**2 - games.curve(np.exp)(x), vl.Box(-9, 0), 2)
+    assert game.solve().is_nash is None

@@ -8,6 +8,7 @@ from sympy import Max, Symbol, exp, log, sin, symbols
 import games
 import vilab as vl
 from games import AggregativeGame, NashGame, Player, ScenarioGame
+from games.models.charging import paper_arrays
 
 x, y, s, a = symbols("x y s a")
 
@@ -77,3 +78,15 @@ def test_a_scenario_in_which_the_cost_has_no_value_is_named():
     game = ScenarioGame([Player(x, x**2, vl.Box(0, 1))], log(a) * x, a, [1, 2, -1])
     with pytest.raises(vl.ModelError, match="nan in scenario 2"):
         game.solve()
+
+
+def test_a_large_fleet_with_a_flat_slot_needs_no_path():
+    data = paper_arrays(3000, 24, 50)
+    data["base_slope"][2] = 0
+    game = games.ev_charging(**data)
+    assert game.solve().iterations == game.solve(select=None).iterations
+
+
+def test_a_flat_direction_between_two_vehicles_is_still_selected():
+    game = games.ev_charging([0, 0], 0, 1, [[0, 0]], [[4, 4], [2.5, 4]], [2, 4])
+    assert game.solve().strategies == pytest.approx(np.array([[1, 1], [2, 2]]), abs=1e-6)
