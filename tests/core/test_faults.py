@@ -223,3 +223,14 @@ def test_a_solution_at_the_origin(seed):
 def test_any_feasible_point_solves_the_zero_operator():
     X = vl.Simplex(3, np.ones(30)) & vl.Polyhedron(np.tile(np.eye(3), 30), [5, 10, 15.5])
     assert X.contains(solved(vl.Affine(sp.csr_array((90, 90))), X))
+
+
+def test_an_unbounded_program_in_mixed_units_is_not_solved():
+    """Maximise 1e-4 x subject to −x ≤ 1e4, as a complementarity problem in (x, λ)."""
+    problem = vl.VI(vl.Affine([[0, -1], [1, 0]], [-1e-4, 1e4]), vl.Orthant(2))
+    assert vl.solve(problem, strict=False).status == "no_solution"
+    assert not vl.solve(problem, x0=[6e10, 0], strict=False).converged
+
+
+def test_a_blank_row_under_a_huge_force():
+    assert_allclose(solved(1e12 * F, square(A_ub=[[1, 1], [0, 0]], b_ub=[1, 0])), [0.75, 0.25])

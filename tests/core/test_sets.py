@@ -131,3 +131,13 @@ def test_a_budget_that_is_just_met_leaves_one_point():
 def test_a_bad_set_is_refused(build, message):
     with pytest.raises(vl.ModelError, match=message):
         build()
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_product_of_many_curved_sets(shared):
+    X = vl.Product(*[vl.SecondOrderCone(3), vl.Ball([0, 0], 1), vl.Simplex(2)] * 12)
+    M = sp.diags_array([-1.5, 3, -0.5], offsets=[-1, 0, 1], shape=(X.dim, X.dim))
+    q = 3 * np.random.default_rng(0).normal(size=X.dim)
+    slack = vl.HalfSpace(np.ones(X.dim), 1000)
+    x = vl.solve(vl.VI(vl.Affine(M, q), X & slack if shared else X)).x
+    assert_allclose(X.project(x - (M @ x + q)), x, atol=1e-6)

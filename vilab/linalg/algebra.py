@@ -89,6 +89,8 @@ def block_diagonal(blocks: Sequence[Matrix]) -> Matrix:
         return blocks[0]
     *starts, width = accumulate((block.shape[1] for block in blocks), initial=0)
     coupled = [(s, b) for s, b in zip(starts, blocks, strict=True) if isinstance(b, LowRank)]
+    if len(coupled) > FEW_PARTS and max(block.shape[0] for _, block in coupled) <= 50:
+        coupled = []  # small blocks are better off dense than as so many ports
     if coupled:
         ports = Stack([(start, block.ports) for start, block in coupled], width)
         core = coupled[0][1].core

@@ -34,7 +34,7 @@ def active_set(
     x, multipliers = point.x, point.multipliers
     ahead = box.clip(x + sides[:n] * 1e300)
     fewest, step, solve, misses = np.inf, np.inf, None, 0
-    force = np.inf
+    force, far = np.inf, 1e4 * max(1, largest(x / units.length[:n]))
     for _ in range(200):
         x, value = _finite_point(system, x, ahead)
         if value is None:
@@ -59,12 +59,12 @@ def active_set(
         sides[flips] = np.where(held[flips], 0, np.where(v[flips] < lower[flips], -1, 1))
         ahead = box.clip(v[:n])
         last, step = step, largest(dx) / (largest(ahead) or 1e-300)
-        moved, wide = step > 1e-7, largest(dx) > largest(x) > 0
+        moved, wide = step > 1e-7, largest(dx) > largest(x)
         if step > 1e-3 and not (len(flips) or system.linear):
             force, before = largest(pull * ~held[:n] / np.sqrt(units.stiffness[:n])), force
         del pull, dx, v, push
-        if wide and not box.linear:  # too far to trust the curves' tangents
-            return
+        if wide and ((x.any() and not box.linear) or largest(ahead / units.length[:n]) > far):
+            return  # too far to trust the curves' tangents, or off along a singular direction
         if len(flips) and step < 1e-9:  # a degenerate point, whose broken signs may be noise
             yield Point(x, value, multipliers, True)
         if len(flips):

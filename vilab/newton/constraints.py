@@ -159,6 +159,8 @@ class Constraints:
         ]
         if len(parts) > 1 and all(isinstance(m, Dense) and m.shape[1] == len(x) for _, m in parts):
             parts = [(0, Dense(np.concatenate([matrix.toarray() for _, matrix in parts])))]
+        if len(parts) > FEW_PARTS:
+            parts = [(0, gather(parts, len(x)))]
         return Stack(parts, len(x))
 
 

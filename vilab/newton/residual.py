@@ -58,7 +58,8 @@ class Gauge:
         """How much each entry of F changes when x moves by its length, and F's net size."""
         box = self.constraints
         along = self._change(value, box.clip(x * (1 - PROBE)))
-        moved = inward(x, scatter(len(x)) * (PROBE * length), box.lower, box.upper)
+        shake = PROBE * length * ((x != 0) | (box.lower != 0))  # on a bound of 0, x has no error
+        moved = inward(x, scatter(len(x)) * shake, box.lower, box.upper)
         net = max(largest(value), largest(along))
         return np.maximum(along, self._change(value, moved), out=along), net
 
@@ -79,7 +80,7 @@ class Gauge:
         if far > 1e6 * needed and self._at_start:
             box = self.constraints
             needed = max(needed, largest(x[(x == box.lower) | (x == box.upper)]))
-            natural = max(self._at_start, largest(terms) * needed / far)
+            natural = terms * max(self._at_start / (largest(terms) or 1), needed / far)
             force, noise = np.minimum(force, 1e2 * natural), np.minimum(noise, 1e-4 * natural)
         return force + TINY, noise
 
@@ -97,7 +98,7 @@ class Gauge:
         reach, range_ = sizes.matvec(np.abs(x)), sizes.matvec(longest) + TINY
         del longest
         work = max(largest(strength * reach), largest(value * x if size else value))
-        counted = strength + FLOOR / FLAT * work / range_ * (range_ > 1e-200)
+        counted = strength + FLOOR / FLAT * work / np.where(range_ > 1e-200, range_, np.inf)
         needed = size * min(largest(limit * (strength > 0) / range_), 1)
         force, noise = self.forces(x, value, length, sizes.rmatvec(counted), needed)
         push = _beyond(self._push(x, value, multipliers), noise) / force

@@ -1,6 +1,7 @@
 """The order in which Newton's methods are tried: what is cheap first, then what is sure."""
 
 from collections.abc import Generator, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +27,10 @@ def newton(system: System, start: Point, warm: bool = False) -> Generator[Point,
     # Once glibc has freed a block this large, it keeps each step's arrays instead of paging anew.
     np.empty(min(32 * len(start.x), 4_000_000))
     J = system.linearize(start.x, start.multipliers)
+    if not (warm or isinstance(J, LowRank)) and (nearer := _far_nearer_start(system, start)):
+        box = replace(box, center=nearer.x, extent=np.full(len(start.x), np.inf))
+        system, start = replace(system, constraints=box), nearer
+        J = system.linearize(start.x, start.multipliers)
     units = measure(box, start.x, start.value, J)
     speck = 1e-13 * largest(units.length[: len(start.x)])
     for point in _stages(system, units, J, start, warm):
@@ -35,6 +40,16 @@ def newton(system: System, start: Point, warm: bool = False) -> Generator[Point,
             if not origin.any() and is_finite(value := system.F(origin)):
                 yield Point(origin, value, point.multipliers, True)
         yield point
+
+
+def _far_nearer_start(system: System, start: Point) -> Point | None:
+    """The point nearest 0 within the bounds, if F is tiny there: the bounds are then no scale."""
+    box = system.constraints
+    if box.linear and ((origin := box.clip(0 * start.x)) != start.x).any():
+        point = point_at(system, origin)
+        if 0 < largest(point.value) < 1e-4 * largest(start.value):
+            return point
+    return None
 
 
 def _stages(

@@ -52,13 +52,19 @@ class System:
     def linearize(self, x: Vector, multipliers: Vector) -> Matrix:
         """The derivative of F(x) + c′(x)ᵀλ in x."""
         J = self.jacobian(x)
-        for rows, group in () if self.constraints.linear else self.constraints.places:
+        if self.constraints.linear:
+            return J
+        # Curves that follow one another, as in a product, make one block-diagonal term.
+        blocks: list[Matrix] = []
+        end = 0
+        for rows, group in sorted(self.constraints.places, key=lambda place: place[1].start):
             if not isinstance(group.body, Matrix):
-                at = group.columns
-                hessian = group.body.hessian(x[at], np.maximum(multipliers[rows], 0))
-                blocks = Zero(at.start), hessian, Zero(len(x) - at.stop)
-                J = add(J, block_diagonal([block for block in blocks if block.shape[0]]))
-        return J
+                if group.start < end:
+                    J, blocks, end = add(J, _padded(blocks, len(x) - end)), [], 0
+                weights = np.maximum(multipliers[rows], 0)
+                blocks += [Zero(group.start - end), group.body.hessian(x[group.columns], weights)]
+                end = group.columns.stop
+        return add(J, _padded(blocks, len(x) - end))
 
     def regularized(self, weights: Vector, center: Vector) -> "System":
         """The system of F(x) + weights·(x − center)."""
@@ -67,6 +73,10 @@ class System:
             F=lambda x: self.F(x) + weights * (x - center),
             jacobian=lambda x: add(self.jacobian(x), Diagonal(weights)),
         )
+
+
+def _padded(blocks: list[Matrix], rest: int) -> Matrix:
+    return block_diagonal([block for block in (*blocks, Zero(rest)) if block.shape[0]])
 
 
 def is_finite(vector: Vector) -> bool:

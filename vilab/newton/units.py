@@ -8,7 +8,7 @@ from vilab.core.arrays import Vector, largest
 from vilab.core.differences import inward
 from vilab.linalg import Matrix
 from vilab.linalg.kkt import KKT
-from vilab.newton.constraints import Constraints
+from vilab.newton.constraints import LOOSE, Constraints
 from vilab.newton.residual import scatter
 
 
@@ -65,8 +65,10 @@ def _equilibrate(
     lower, upper = box.limits
     rows = box.values(x)
     missed = np.abs(rows - np.minimum(np.maximum(rows, lower[n:]), upper[n:]))
-    limits = np.concatenate([x, lower[:n], upper[:n], lower[n:] * e, upper[n:] * e, missed * e])
-    size = _typical(np.abs(limits))
+    limits = np.abs(np.concatenate([lower[:n], upper[:n], lower[n:] * e, upper[n:] * e]))
+    known = np.concatenate([np.abs(x), missed * e])
+    near = np.concatenate([known, limits[limits <= LOOSE * (largest(known) or 1)]])
+    size = _typical(near) or _typical(limits)
     slope, level = _typical(J.matvec(d)), _typical(np.abs(value))
     unit = max(slope, level / size if size else 0.0) or level or 1.0
     for _ in range(3 if len(e) else 2):

@@ -71,6 +71,8 @@ def _first_order(vi: VI, x: Vector) -> Iterator[Step]:
 
 def _effort(vi: VI, system: System, x: Vector) -> float:
     """How many evaluations of F a Newton step costs."""
+    if len(system.constraints.rows) > 20:  # the kernel loops over curves, one by one
+        return 1000.0
     if vi.dim < 1000:
         return 1.0
     if not vi.F.has_jacobian:
