@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,12 @@ class Tradeoff:
 
 
 def certify(
-    game: ScenarioProblem, beta: float = 1e-6, rule: str | None = None, discard: int = 0
+    game: ScenarioProblem,
+    beta: float = 1e-6,
+    rule: str | None = None,
+    discard: int = 0,
+    *,
+    method: Any = None,
 ) -> Certificate:
     """Solve a scenario problem, and bound the chance that a fresh scenario exceeds its cap.
 
@@ -78,6 +84,8 @@ def certify(
     discard : int
         Rounds of discarding. Each removes all the scenarios that tie (under Pick-to-Learn, all
         that were picked), and they count towards k. If a round would remove every scenario, ε = 1.
+    method : optional
+        Passed to every ``solve``, such as ``games.decentralized(client)``.
 
     Raises
     ------
@@ -94,7 +102,7 @@ def certify(
     (True, 0.0196)
     """
     discard = as_count(discard, "discard", least=0)
-    return next(_rounds(game, as_probability(beta, "beta"), rule, discard, first=discard))
+    return next(_rounds(game, as_probability(beta, "beta"), rule, discard, discard, method))
 
 
 def tradeoff(
@@ -104,6 +112,7 @@ def tradeoff(
     rule: str | None = None,
     *,
     until: float | None = None,
+    method: Any = None,
 ) -> Tradeoff:
     """Certify after each of 0 to `rounds` rounds of discarding, with β split among them.
 
@@ -113,7 +122,7 @@ def tradeoff(
     beta, rounds = as_probability(beta, "beta"), as_count(rounds, "rounds", least=0)
     limit = 1.0 if until is None else as_probability(until, "until")
     points = []
-    for point in _rounds(game, beta / (rounds + 1), rule, rounds, first=0):
+    for point in _rounds(game, beta / (rounds + 1), rule, rounds, 0, method):
         points.append(point)
         if point.epsilon > limit:
             break
@@ -121,10 +130,10 @@ def tradeoff(
 
 
 def _rounds(
-    problem: ScenarioProblem, beta: float, rule: str | None, last: int, first: int
+    problem: ScenarioProblem, beta: float, rule: str | None, last: int, first: int, method: Any
 ) -> Iterator[Certificate]:
     """The certificates after `first`, `first` + 1, ... rounds of discarding."""
-    trials = Trials(problem)
+    trials = Trials(problem, method)
     premises = ask(problem, "premises")
     argument = choose(premises, rule, discarding=last > 0)
     rules: dict[str, Callable[[Trials, Indices], Found]] = {

@@ -56,10 +56,15 @@ class Trial:
 
 
 class Trials:
-    """Runs a problem's cold solves, and counts them."""
+    """Runs a problem's cold solves, by `method` if one is given, and counts them."""
 
-    def __init__(self, problem: ScenarioProblem) -> None:
-        self.problem = problem
+    def __init__(self, problem: ScenarioProblem, method: Any = None) -> None:
+        if not getattr(method, "selects", True):
+            raise ModelError(
+                "a certificate needs the solution of least norm, which this method cannot vouch "
+                "for; leave method out, or pass games.decentralized()"
+            )
+        self.problem, self.options = problem, {} if method is None else {"method": method}
         self.everything = np.arange(sample_count(problem))
         self.solves = 0
 
@@ -67,7 +72,7 @@ class Trials:
         """Solve on the scenarios `used`, which are sorted and distinct."""
         whole = used.size == self.everything.size
         part = self.problem if whole else self.problem.subset(used)
-        decision = part.solve()
+        decision = part.solve(**self.options)
         self.solves += 1
         costs = costs_of(self.problem, decision)
         trial = Trial(used, decision, costs, *margins(part, decision, costs[used]))

@@ -1,7 +1,9 @@
 """Measuring a decision's risk on draws that it has never seen."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from theory.protocol import ScenarioProblem, ask
 from vilab.core.errors import ModelError
 
 Sampler = Callable[[np.random.Generator, int], Any]
+Batch = tuple[int, Callable[[], ScenarioProblem]]  # its first index, and how to make it
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,6 +74,7 @@ def validate(
     seed: Any = None,
     batch: int = 10_000,
     equilibrium: bool = True,
+    executor: Executor | None = None,
 ) -> Validation:
     """Measure V_c and V on fresh scenarios, a batch at a time.
 
@@ -91,6 +95,9 @@ def validate(
         How many scenarios are held at once.
     equilibrium : bool
         Whether to measure V, which costs more than V_c.
+    executor : concurrent.futures.Executor, optional
+        Spreads the batches over its workers. Each is then drawn there from a stream of its own, so
+        the numbers depend on the seed and never on the workers.
 
     Examples
     --------
@@ -109,16 +116,11 @@ def validate(
     else:
         decision, slack = decision.equilibrium, decision.tolerance
 
-    seen, dearer, upset, can_tell = 0, 0, 0, equilibrium
-    for part in _batches(game, fresh, samples, seed, as_whole(batch, "batch")):
-        above = np.flatnonzero(costs_of(part, decision) > decision.worst_cost + slack)
-        if can_tell and (above.size or not seen):
-            # Even with no scenario above the cap, ask once, to learn whether V can be measured.
-            asked = above if above.size else np.arange(1)
-            stays = ask(part.subset(asked), "is_equilibrium", decision)
-            can_tell = stays is not None
-            upset += above.size - int(np.count_nonzero(stays)) if can_tell and above.size else 0
-        seen, dearer = seen + part.samples, dearer + above.size
+    batches = _batches(game, fresh, samples, seed, as_whole(batch, "batch"), executor is not None)
+    count = partial(_count, decision, slack, equilibrium)
+    counts = list(map(count, batches) if executor is None else executor.map(count, batches))
+    seen, dearer, upset = (sum(each[k] or 0 for each in counts) for k in range(3))
+    can_tell = all(each[2] is not None for each in counts)
 
     def estimate(violations: int) -> Estimate:
         return Estimate(violations, seen, *clopper_pearson(violations, seen, beta))
@@ -134,18 +136,38 @@ def drawn(game: ScenarioProblem, sampler: Sampler, rng: Any, count: int) -> Scen
     return problem
 
 
+def _count(
+    decision: Any, slack: float, equilibrium: bool, batch: Batch
+) -> tuple[int, int, int | None]:
+    """How many scenarios a batch has, how many exceed the cap, and how many upset the decision."""
+    start, part = batch[0], batch[1]()
+    above = np.flatnonzero(costs_of(part, decision) > decision.worst_cost + slack)
+    upset = 0 if equilibrium else None
+    # Even with no scenario above the cap, the first batch asks, to learn whether V can be measured.
+    if equilibrium and (above.size or not start):
+        stays = ask(part.subset(above if above.size else np.arange(1)), "is_equilibrium", decision)
+        upset = None if stays is None else above.size and above.size - int(np.count_nonzero(stays))
+    return part.samples, above.size, upset
+
+
 def _batches(
-    game: ScenarioProblem, fresh: Any, samples: int | None, seed: Any, batch: int
-) -> Iterator[ScenarioProblem]:
+    game: ScenarioProblem, fresh: Any, samples: int | None, seed: Any, batch: int, apart: bool
+) -> Iterator[Batch]:
+    """The batches. One that is drawn `apart` from the others has a random stream of its own."""
     if callable(fresh):
         total = 100_000 if samples is None else as_whole(samples, "samples")
         rng = np.random.default_rng(seed)
         for start in range(0, total, batch):
-            yield drawn(game, fresh, rng, min(batch, total - start))
+            stream = rng.spawn(1)[0] if apart else rng
+            yield start, partial(drawn, game, fresh, stream, min(batch, total - start))
         return
     if samples is not None:
         raise ModelError("samples applies to a sampler; held-out scenarios are all used")
     held_out = ask(game, "with_scenarios", fresh)
     total = sample_count(held_out)
     for start in range(0, total, batch):
-        yield held_out.subset(np.arange(start, min(start + batch, total)))
+        yield start, partial(_given, held_out.subset(np.arange(start, min(start + batch, total))))
+
+
+def _given(part: ScenarioProblem) -> ScenarioProblem:
+    return part
