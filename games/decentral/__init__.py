@@ -1,0 +1,1 @@
+"""Equilibrium seeking by players who keep their costs and constraints to themselves."""

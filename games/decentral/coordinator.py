@@ -1,0 +1,174 @@
+"""The coordinator's side of the structured Newton step.
+
+It holds the scenarios and the shared rows, which see only the aggregate s. They put the price
+p = Σ_m y_m ∇g_m(s) + c′(s)ᵀλ on it. The groups say how s would answer a change in p, and the
+coordinator solves its own small variational inequality against that answer.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from games.decentral.messages import Change, Quote, Response
+from vilab.core.arrays import Array, Indices, Vector, largest
+from vilab.driver import VI
+from vilab.driver.system import system_of
+from vilab.linalg import Dense
+from vilab.newton.constraints import Constraints, Rows
+from vilab.newton.residual import FLAT, Gauge
+from vilab.newton.strategy import point_at, solve_system
+from vilab.newton.system import is_finite
+from vilab.operators import Affine, Operator, ScenarioCosts, WorstCase
+from vilab.sets import Product, Reals, Set, Simplex
+
+FEW = 12  # how many scenarios join the working set at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Commons:
+    """What belongs to no player: `rows` over the aggregate s, and `costs` of view·s."""
+
+    width: int
+    rows: tuple[Rows, ...]
+    costs: ScenarioCosts | None = None
+    view: Array = field(default_factory=lambda: np.empty((0, 0)))
+
+    @cached_property
+    def X(self) -> Set:
+        X, free = Set(), np.full(self.width, np.inf)
+        X.dim, X.constraints = self.width, Constraints.of_bounds(-free, free, *self.rows)
+        return X
+
+    def values(self, s: Vector) -> Vector:
+        """g_m for each scenario."""
+        return np.empty(0) if self.costs is None else self.costs.values(self.view @ s)
+
+    def gradients(self, s: Vector, among: Indices) -> Array:
+        """∇g_m in s for some scenarios, one a row."""
+        if self.costs is None:
+            return np.empty((0, self.width))
+        return self.costs.subset(among).gradients(self.view @ s) @ self.view
+
+    def size(self, s: Vector, reach: float) -> float:
+        """The size of the terms in g, for an aggregate within `reach` of s."""
+        if self.costs is None:
+            return 0.0
+        seen = np.abs(self.view) @ (np.abs(s) + (reach or 1.0))
+        slopes = np.abs(self.costs.gradients(self.view @ s))
+        return float(abs(self.values(s).max()) + slopes.dot(seen).max())
+
+    def hessian(self, s: Vector, weights: Vector) -> Array:
+        if self.costs is None:
+            return np.zeros((self.width, self.width))
+        return self.view.T @ self.costs.hessian(self.view @ s, weights) @ self.view
+
+
+class Duals(NamedTuple):
+    """The scenarios' weights y, and the shared rows' multipliers λ."""
+
+    weights: Vector
+    prices: Vector
+
+
+class Coordinator:
+    """The duals, and how they follow the groups' responses.
+
+    Attributes
+    ----------
+    pull, center : float, and float or array
+        The weights' gradient has the term pull·(y − center) added.
+    """
+
+    def __init__(self, commons: Commons) -> None:
+        self.commons, self.box = commons, commons.X.bounds()
+        count = 0 if commons.costs is None else commons.costs.count
+        rows = len(self.box.limits[0]) - commons.width
+        self.first = self.duals = Duals(np.full(count, 1 / max(count, 1)), np.zeros(rows))
+        self.pull, self.center = 0.0, np.zeros(count)
+
+    def quote(self, s: Vector) -> Quote:
+        (y, prices), A = self.duals, self.box.gradients(s)
+        live = y.nonzero()[0]
+        G = self.commons.gradients(s, live)
+        swing = y[live] @ np.abs(G) + np.abs(self.commons.hessian(s, y) @ s)
+        swing += FLAT * self.box.magnitudes(s).rmatvec(np.abs(prices))
+        return Quote(s, A.add_rmatvec(prices, y[live] @ G), swing)
+
+    def answer(self, quote: Quote, response: Response) -> Change | None:
+        """The step that meets the response and the coordinator's own conditions, if any does."""
+        n = self.commons.width
+        both = np.column_stack([response.drift, response.to_price])
+        try:
+            both = np.linalg.solve(np.eye(n) + response.to_aggregate, both)
+        except np.linalg.LinAlgError:
+            return None
+        drift, give = both[:, 0], both[:, 1:]
+        if not is_finite(both):
+            return None
+        if self.commons.costs is None and not self.commons.rows:
+            return Change(drift, np.zeros(n))
+        dp = self._price_change(quote, drift, give)
+        return None if dp is None else Change(drift - give @ dp, dp)
+
+    def _price_change(self, quote: Quote, drift: Vector, give: Array) -> Vector | None:
+        """Solve for (s, Δp, y) on the scenarios that matter, which are found a few at a time."""
+        commons, n, (y, _) = self.commons, self.commons.width, self.duals
+        z = np.concatenate([quote.aggregate, np.zeros(n)])
+        excess = commons.values(quote.aggregate)
+        chosen = y.nonzero()[0] if np.count_nonzero(y) < len(y) else np.arange(0)
+        chosen = np.union1d(np.union1d(chosen, self.center.nonzero()[0]), _top(excess, FEW))
+        # Δp is counted in units of the aggregate, so that the units of the costs drop out.
+        slope, length = largest(commons.gradients(quote.aggregate, chosen)), largest(z)
+        rate = slope / length if slope and length else 1 / (largest(give) or 1.0)
+        unit = rate * np.eye(n)
+        F = Affine(
+            Dense(np.block([[0 * unit, -unit], [unit, rate**2 * give]])),
+            -np.concatenate([quote.price, rate * (quote.aggregate + drift)]),
+        )
+        while True:
+            start = y[chosen] / y[chosen].sum() if len(y) else y
+            system = system_of(self._problem(F, chosen))
+            point = point_at(system, np.concatenate([z, start]))
+            level = [excess.max()] if len(y) else []
+            point = point._replace(multipliers=np.concatenate([self.duals.prices, level]))
+            found = solve_system(system, point, 1e-9, warm=True)
+            if found is None:
+                return None
+            z, y = found.x[: 2 * n], np.zeros(len(y))
+            y[chosen] = found.x[2 * n :]
+            excess = commons.values(z[:n]) - self.pull * (y - self.center)
+            missed = np.flatnonzero(excess > excess[chosen].max(initial=-np.inf))
+            if not len(missed):
+                self.duals = Duals(y, found.multipliers[: len(self.duals.prices)])
+                return rate * z[n:]
+            chosen = np.union1d(chosen, missed[_top(excess[missed], max(FEW, len(chosen) // 2))])
+
+    def _problem(self, F: Operator, chosen: Indices) -> VI:
+        """The VI of F on the aggregate and more free variables, against the chosen scenarios."""
+        commons, more = self.commons, F.dim - self.commons.width
+        sets = [commons.X, *([Reals(more)] if more else [])]
+        if commons.costs is None:
+            return VI(F, Product(*sets))
+        view = Dense(np.pad(commons.view, [(0, 0), (0, more)]))
+        T: Operator = WorstCase(F, commons.costs.subset(chosen), view)
+        if self.pull:
+            pulls = np.concatenate([np.zeros(F.dim), np.full(len(chosen), self.pull)])
+            T = T.regularized(pulls, np.concatenate([np.zeros(F.dim), self.center[chosen]]))
+        return VI(T, Product(*sets, Simplex(len(chosen))))
+
+    def residual(self, quote: Quote) -> float:
+        """How far the weights and the shared rows are from their conditions, at this aggregate."""
+        (y, prices), s, n = self.duals, quote.aggregate, self.commons.width
+        if not len(y) and not len(prices):
+            return 0.0
+        problem = self._problem(Affine(Dense(np.zeros((n, n))), -quote.price), np.arange(len(y)))
+        z = np.concatenate([s, y])
+        value = problem.F.apply(z)
+        rows = np.concatenate([prices, [-y @ value[n:]] * bool(len(y))])
+        return Gauge(problem.F.apply, problem.X.bounds(), z).with_multipliers(z, value, rows)
+
+
+def _top(values: Vector, count: int) -> Indices:
+    return np.argsort(-values, kind="stable")[:count]

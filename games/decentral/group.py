@@ -1,0 +1,231 @@
+"""One group's side of the structured Newton step. Each public method answers one message.
+
+The group follows the kernel's central path for its own players, with the aggregate and its price
+held at the coordinator's word. Near the end it steps on a face instead: the limits that it takes
+to be reached are held, and the guess is mended.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from games.core.limits import reached
+from games.decentral.messages import Change, Quote, Report, Response
+from games.decentral.ported import PortedKKT
+from games.decentral.shares import Share
+from vilab.core.arrays import Array, Vector, largest
+from vilab.core.errors import ModelError
+from vilab.linalg import Diagonal, Matrix, add
+from vilab.newton.active_set import SOFTNESS, _broken
+from vilab.newton.path import BOLD, STEADY, Direction, Path
+from vilab.newton.residual import FLOOR, NOISE, Gauge
+from vilab.newton.strategy import point_at
+from vilab.newton.system import System, is_finite
+from vilab.newton.units import measure
+
+
+class Group:
+    """A share of the game, with its players' iterate x and their rows' multipliers."""
+
+    def __init__(self, share: Share, start: Vector | None = None) -> None:
+        if share.X.constraints is None:
+            raise ModelError("a player's set has only a projection; Newton's steps need its rows")
+        self.share, self.box, self.start = share, share.X.constraints, start
+        self.limit: list[Vector] = []
+        self.system = System(self._field, self._jacobian, self.box, share.affine)
+
+    def _field(self, x: Vector) -> Vector:
+        """The players' gradient at the quoted aggregate and price, with the latest change."""
+        value = self.share.field(x, self.quote.aggregate)
+        self.share.ports.add_rmatvec(self.quote.price, value)
+        if self.weight:
+            value += self.weight * (x - self.center)
+        return value if self.force is None else np.add(value, self.force, out=value)
+
+    def _jacobian(self, x: Vector) -> Matrix:
+        self.slopes = self.share.slopes(x, self.quote.aggregate)
+        local = self.slopes.local
+        return add(local, Diagonal(np.full(len(x), self.weight))) if self.weight else local
+
+    def _hear(self, quote: Quote) -> None:
+        self.quote = quote
+        self.force: Vector | None = None
+
+    def _pushed(self, change: Change) -> Vector:
+        """What the change adds to the players' gradient."""
+        ports, (_, levers, core) = self.share.ports, self.slopes
+        through = core.dot(change.aggregate)
+        if levers is ports:
+            return ports.rmatvec(through + change.price)
+        return levers.add_rmatvec(through, ports.rmatvec(change.price))
+
+    def _report(self, **how: Any) -> Report:
+        figures = {name: float(value) for name, value in how.items()}
+        return Report(self.share.ports.matvec(self.x), size=largest(self.x), **figures)
+
+    def open(self) -> Report:
+        """Go to the start, clear of the bounds, where a cost may have no gradient."""
+        box = self.box
+        self.x = box.center if self.start is None else box.clip(self.start)
+        if not self.share.affine:
+            room = np.minimum(largest(self.x) or 1.0, box.extent / 4)
+            self.x = np.clip(self.x, box.lower + room, box.upper - room)
+        self.multipliers = np.zeros(len(box.limits[0]) - len(self.x))
+        self.center: Vector | float = 0.0
+        return self._report()
+
+    def begin(self, quote: Quote, weight: float, scale: float, bold: bool) -> Report:
+        """Start a central path, for the gradient plus weight·(x − center)."""
+        self._hear(quote)
+        self.weight = weight
+        start = point_at(self.system, self.x)
+        units = measure(self.box, start.x, start.value, self.system.linearize(*start[::2]))
+        self.kkt = PortedKKT(units.kkt.scales)
+        self.units = replace(units, kkt=self.kkt)
+        gait = BOLD if bold and self.box.bounded else STEADY
+        self.path = Path(self.system, self.units, gait)
+        self.now = self.path.begin(start, scale)
+        self.reached = np.zeros(self.path.limits.count, dtype=bool)
+        stiffness = np.exp(np.log(units.stiffness[: len(start.x)]).mean())
+        return self._on_path(stiffness=stiffness)
+
+    def _on_path(self, **how: Any) -> Report:
+        self.x, self.multipliers = self.now.v[: self.path.n], self.now.multipliers
+        limits = len(self.reached)
+        return self._report(products=self.now.mu * limits, limits=limits, **how)
+
+    def aim(self, quote: Quote, barrier: float) -> Response:
+        """Linearise the way to the point of the path where each product is `barrier`."""
+        self._hear(quote)
+        now, path, n = self.now, self.path, self.path.n
+        value = self._field(now.v[:n])
+        self.now = now = now._replace(value=value, pull=-self.system.push(value, now.A, now[1]))
+        theta = path.limits.added(path.base, now.z / now.gaps)
+        self.delta = 1 / theta[n:]
+        J = self.system.linearize(now.v[:n], now.multipliers)
+        self.solve = self.kkt.factor(J, theta[:n], now.A, self.delta + path.row_floor)
+        self.target = barrier / now.gaps
+        self.rhs = path.limits.added(now.pull, self.target)
+        self.ry = self.delta * self.rhs[n:] - now.missed
+        return self.kkt.response(self.share.ports, self.slopes, self.rhs[:n], self.ry)
+
+    def advance(self, change: Change, careful: bool) -> Report:
+        """Step along the path, as far as this group's own limits allow."""
+        now, path, n = self.now, self.path, self.path.n
+        self.force = self._pushed(change)
+        dx, dy = self.solve(self.rhs[:n] - self.force, self.ry)
+        dv = np.concatenate([dx, self.delta * (self.rhs[n:] + dy)])
+        p = path.limits.apply(np.divide, dv, now.gaps)
+        q = self.target / now.z - p - 1
+        if self.system.linear:
+            now = now._replace(error=np.inf)
+        else:
+            now = path._at(*now[:4], now.value + self.force, now.alpha)
+        new = path.advance(now, Direction(dv, dy, p, q), careful) if is_finite(dv) else None
+        if new is None:
+            return self._on_path()
+        self.now, before, self.reached = new, self.reached, p < q
+        return self._on_path(step=new.alpha, flips=np.count_nonzero(before != self.reached))
+
+    def land(self) -> Report:
+        """Leave the path for the face that it seems to end on."""
+        self.sides = self.path.limits.sides(self.reached)
+        self.face = replace(self.system, constraints=self.box.at_apexes(self.sides))
+        self.multipliers, n = self.now.multipliers, self.path.n
+        self.x = self.face.constraints.clip(self.now.v[:n] + self.sides[:n] * 1e300)
+        return self._report()
+
+    def rejoin(self) -> Report:
+        """Go back to the path."""
+        return self._on_path()
+
+    def hold(self, quote: Quote, weight: float, test: bool) -> Response:
+        """Linearise on the face. With `test`, also measure the residual here."""
+        self._hear(quote)
+        self.weight = weight
+        box, x, n = self.face.constraints, self.x, len(self.x)
+        lower, upper = box.limits
+        self.held = held = (self.sides != 0) | (lower == upper)
+        self.multipliers = self.multipliers * held[n:]
+        self.value, self.A = self._field(x), box.gradients(x)
+        self.J = self.system.linearize(x, self.multipliers)
+        floor = self.units.floor(SOFTNESS)
+        self.solve = self.kkt.factor(self.J, floor[:n] / ~held[:n], self.A, floor[n:] / held[n:])
+        self.rhs = -self.A.add_rmatvec(self.multipliers, self.value.copy())
+        limit = np.where(self.sides[n:] > 0, upper[n:], lower[n:])
+        self.ry = np.where(held[n:], limit - box.values(x), 0)
+        response = self.kkt.response(self.share.ports, self.slopes, self.rhs, self.ry)
+        return response._replace(residual=self._residual()) if test else response
+
+    def _residual(self) -> float:
+        _, levers, core = self.slopes
+        outside = self.share.ports.entrywise(np.abs).rmatvec(self.quote.swing)
+        reach = np.abs(self.quote.aggregate) + FLOOR * largest(self.quote.aggregate)
+        levers.entrywise(np.abs).add_rmatvec(np.abs(core).dot(reach), outside)
+        gauge = _Gauge(self._field, self.box, self.box.center)
+        gauge.outside = outside
+        return gauge.with_multipliers(self.x, self.value, self.multipliers)
+
+    def settle(self, change: Change) -> Report:
+        """Take Newton's step on the face, and mend the guess of which limits are reached."""
+        box, n, force = self.box, len(self.x), self._pushed(change)
+        dx, dy = self.solve(self.rhs - force, self.ry)
+        self.multipliers = self.multipliers + dy
+        v = np.concatenate([self.x + dx, box.values(self.x) + self.A.matvec(dx)])
+        push = self.system.push(self.value + force + self.J.matvec(dx), self.A, self.multipliers)
+        flips = _broken(self.face, self.units, v, push, self.sides, self.held)
+        below = v[flips] < box.limits[0][flips]
+        self.sides[flips] = np.where(self.held[flips], 0, np.where(below, -1, 1))
+        # No point near 0 is accurate relative to its own size, but 0 itself may be.
+        self.x = box.clip(v[:n] * (np.abs(v[:n]) > NOISE * self.units.length[:n]))
+        return self._report(step=largest(dx), flips=len(flips))
+
+    def leeway(self) -> Array:
+        """W Π Wᵀ, for the projection Π onto the directions in which x is clearly free to move."""
+        n, ports = len(self.x), self.share.ports
+        held, ones = np.logical_or(*reached(self.box, self.x, 1e-7)), np.ones(n)
+        compliance = self.box.magnitudes(self.x).matvec(ones) ** 2 + 1e-300
+        theta, delta = np.where(held[:n], np.inf, 0), np.where(held[n:], 1e-15 * compliance, np.inf)
+        kkt = PortedKKT(np.concatenate([ones, compliance]))
+        kkt.factor(Diagonal(ones), theta, self.box.gradients(self.x), delta)
+        return np.stack([kkt.through(ports, ports), np.diag(ports.entrywise(np.square) @ ones)])
+
+    def extrapolate(self, ratio: float, first: bool) -> Report:
+        """Note the solution for a weight `ratio` times smaller than the last, and guess the limit.
+
+        The report's `step` is how far that guess is from the one before.
+        """
+        self.limit, moved = extrapolated([] if first else self.limit, self.x, ratio)
+        return self._report(step=moved)
+
+    def anchor(self) -> None:
+        """Let the weight pull towards the guess of the limit."""
+        self.center = self.box.clip(self.limit[-1])
+
+    def release(self) -> float:
+        """Let it pull towards 0 again, and say how far x has strayed from the guess."""
+        strayed, self.center = largest(self.x - self.center), 0.0
+        return strayed
+
+    def reveal(self) -> tuple[Vector, Vector]:
+        """The players' strategies and multipliers. No solve asks for them."""
+        return self.x, self.multipliers
+
+
+def extrapolated(row: list[Vector], point: Vector, ratio: float) -> tuple[list[Vector], float]:
+    """The point with Richardson's guess of the limit, and how far that is from the last guess."""
+    if not row:
+        return [point, point], np.inf
+    guess = point + (point - row[0]) / (ratio - 1)
+    return [point, guess], largest(guess - row[1])
+
+
+class _Gauge(Gauge):
+    """The stopping test, which also counts the forces that come from `outside` the group."""
+
+    outside: Vector
+
+    def forces(self, *where: Any, **more: Any) -> tuple[Vector, Vector]:
+        force, noise = super().forces(*where, **more)
+        return np.maximum(force, self.outside), noise + NOISE * self.outside

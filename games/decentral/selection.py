@@ -1,0 +1,97 @@
+"""The equilibrium of least norm, Φ, without gathering the players' variables.
+
+The solutions of T(z) + ε z tend to Φ as ε falls. Each party extrapolates its own variables to
+ε = 0. A limit counts only if two weights agree on it, and it passes the stopping test with no ε.
+"""
+
+import numpy as np
+
+from games.decentral.group import extrapolated
+from games.decentral.search import Search
+from vilab.core.arrays import Array, Indices, Vector, largest
+from vilab.core.status import Halt, Status
+
+FIRST, RATIO, LEVELS = 1e-4, 10.0, 8  # ε, as a share of the stiffness, and how it falls
+GOAL = 1e-7  # how closely two guesses of the limit must agree, as a share of its size
+
+
+def select_weights(search: Search) -> None:
+    """Solve a game whose x is unique, with the least weights that go with it."""
+    search.solve()
+    if not _weights_are_unique(search):
+        _follow(search, 0.0, _size_of_costs(search), solved=True)
+
+
+def select(search: Search, apart: bool) -> None:
+    """Solve a monotone game for Φ. If its x and its weights can be chosen `apart`, they are."""
+    stiffness = search.move("begin", search.quote(), 0.0, 1.0, False).stiffness
+    size = _size_of_costs(search) or stiffness
+    if not apart:
+        stiffness = size = min(stiffness, size)
+    search.move("open")
+    _follow(search, stiffness, size, solved=False)
+
+
+def _size_of_costs(search: Search) -> float:
+    return search.coordinator.commons.size(search.report.total, search.report.size)
+
+
+def _weights_are_unique(search: Search) -> bool:
+    """Whether any shift of weight among the tied scenarios would move some player."""
+    commons, s = search.coordinator.commons, search.report.total
+    costs = commons.values(s)
+    tied = np.flatnonzero(costs >= costs.max(initial=-np.inf) - 1e-9 * _size_of_costs(search))
+    if len(tied) <= 1 or len(tied) > commons.width + 1:
+        return len(tied) <= 1
+    leeway, whole = np.sum(search.line.ask("leeway"), axis=0)
+    unit = np.sqrt(whole.diagonal()) + 1e-300
+    sizes, directions = np.linalg.eigh(leeway / unit / unit[:, None])
+    free = directions[:, sizes > 1e-10]
+    G, rows = commons.gradients(s, tied) * unit, _binding(search, s) * unit
+    shifts = (G[1:] - G[0]) / (largest(G) or 1.0)
+    rows /= np.abs(rows).max(axis=1, keepdims=True) + 1e-300
+    return _rank(np.vstack([shifts, rows]) @ free) - _rank(rows @ free) == len(shifts)
+
+
+def _binding(search: Search, s: Vector) -> Array:
+    """The gradients of the shared rows that are at a limit, whose prices could take up a shift."""
+    box, n = search.coordinator.box, len(s)
+    values, near = box.values(s), 1e-7 * box.magnitudes(s).matvec(np.abs(s))
+    at: Indices = np.minimum(values - box.limits[0][n:], box.limits[1][n:] - values) <= near  # type: ignore[assignment]
+    return box.gradients(s).toarray()[at]
+
+
+def _rank(matrix: Array) -> int:
+    return int(np.linalg.matrix_rank(matrix, 1e-6)) if matrix.size else 0
+
+
+def _follow(search: Search, stiffness: float, size: float, solved: bool) -> None:
+    coordinator = search.coordinator
+    row: list[Vector] = []
+    for level in range(LEVELS):
+        share = FIRST / RATIO**level
+        search.weight, coordinator.pull = share * stiffness, share * size
+        if not (solved and search.finish(patience=4)):
+            search.solve(afresh=solved)
+        report, solved = search.move("extrapolate", RATIO, not level), True
+        row, moved = extrapolated(row, coordinator.duals.weights, RATIO)
+        goal = GOAL * (10 if share < 5e-9 else 1)  # by then, rounding has set in
+        if moved <= goal and report.step <= goal * report.size:
+            search.weight, coordinator.pull = FIRST * stiffness, FIRST * size
+            if _confirmed(search, np.where(row[-1] > GOAL / 100, row[-1], 0)):
+                return
+    raise Halt(Status.STALLED, "the path to the equilibrium of least norm did not settle")
+
+
+def _confirmed(search: Search, weights: Vector) -> bool:
+    """Whether a proximal step from the guess stays near it, and ends at a solution."""
+    coordinator = search.coordinator
+    search.line.ask("anchor")
+    coordinator.center = weights
+    finished = search.finish(patience=4)
+    strayed = max(search.line.ask("release")) / (search.report.size or 1.0)
+    search.weight, coordinator.pull, coordinator.center = 0.0, 0.0, np.zeros(len(weights))
+    if not finished or max(strayed, largest(coordinator.duals.weights - weights)) > 10 * GOAL:
+        return False
+    search.examine(search.quote())
+    return search.residual <= search.tol
