@@ -43,10 +43,11 @@ def error(arrays, answer):
 def against_peers(size):
     from tests.benchmarks import charging_peer as peer  # not loaded where memory is measured
 
-    problems = [paper_arrays(*size, seed) for seed in seeds()]
+    problems = [paper_arrays(*size, seed) for seed in seeds(9 if size[0] < 100 else 3)]
     mine = measure(ours, problems, error)
     row = [f"{size}", cell(mine)]
-    for solve in (peer.potential, partial(peer.constraint_generation, batch=SIZES[size])):
+    generation = partial(peer.constraint_generation, batch=SIZES[size])
+    for solve in partial(peer.potential, factor="auto"), peer.potential, generation:
         theirs = measure(lambda arrays, solve=solve: solve(**arrays), problems, error)
         row += [cell(theirs), f"{figure(theirs.seconds / mine.seconds)}×"]
     return row
@@ -60,8 +61,15 @@ def large_fleet(size):
 
 
 def main():
-    print("Milliseconds to build and solve: the median over three seeds (largest error).\n")
-    peers = ["CVXPY + Clarabel", "speed-up", "with constraint generation", "speed-up"]
+    print("Milliseconds to build and solve: the median over seeds (largest error).\n")
+    peers = [
+        "CVXPY + Clarabel",
+        "speed-up",
+        "with qdldl",
+        "speed-up",
+        "with constraint generation",
+        "speed-up",
+    ]
     table(["(N, n, M)", "vilab", *peers], map(against_peers, SIZES))
 
     runs = {

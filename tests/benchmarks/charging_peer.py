@@ -4,10 +4,10 @@ import cvxpy as cp
 import numpy as np
 
 
-def potential(base_slope, base_price, slopes, prices, max_power, energy):
+def potential(base_slope, base_price, slopes, prices, max_power, energy, factor="qdldl"):
     """Minimise the potential over N. The scenarios are linear rows in s and q ≥ s².
 
-    Returns the schedule and the scenarios' weights.
+    Returns the schedule and the scenarios' weights. `factor` is Clarabel's linear solver.
     """
     N, n = len(energy), len(base_slope)
     x, s, q, gamma = cp.Variable((N, n)), cp.Variable(n), cp.Variable(n), cp.Variable()
@@ -23,7 +23,7 @@ def potential(base_slope, base_price, slopes, prices, max_power, energy):
         slopes @ q + prices / N @ s <= gamma,
     ]
     problem = cp.Problem(cp.Minimize((own + shared) / 2 + base_price @ s + gamma), rows)
-    problem.solve(solver=cp.CLARABEL, direct_solve_method="qdldl")
+    problem.solve(solver=cp.CLARABEL, direct_solve_method=factor)
     return x.value, rows[-1].dual_value
 
 

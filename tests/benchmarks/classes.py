@@ -16,8 +16,9 @@ SYSTEM_PYTHON = "/usr/bin/python3"
 CAP = 1.5
 NOTE = f"""\
 Milliseconds to build and solve: the median over three seeds, with the largest KKT residual in
-brackets. Each peer runs its fastest method that reaches {TARGET:.0e}, and the speed-up is over the
-fastest peer that does. "none": no method answered in a trial of {CAP} s (four times that for DAQP
+brackets. Each peer runs its fastest method that reaches {TARGET:.0e}, or else its most accurate.
+The speed-up is over the fastest peer within 1e-5.
+"none": no method answered in a trial of {CAP} s (four times that for DAQP
 and Cournot). "–": the peer does not take the class. Extragradient's time includes finding its
 step: by backtracking, or as 0.9/L from ten power iterations.
 """
@@ -69,7 +70,7 @@ def row(name, peers, with_siconos):
             cap = 4 * CAP if peer == "DAQP" or isinstance(problems[0], Cournot) else CAP
             results[peer] = best(methods, problems, Problem.error, cap)
     cells = {peer: f"{cell(r)} {r.method}" if r else "none" for peer, r in results.items()}
-    times = [r.seconds for r in results.values() if r and r.error <= TARGET]
+    times = [r.seconds for r in results.values() if r and r.error <= 1e3 * TARGET]
     speedup = f"{figure(min(times) / mine.seconds)}×" if times else "–"
     return name, cell(mine), speedup, *(cells.get(peer, "–") for peer in ("Siconos", *peers))
 

@@ -1,6 +1,7 @@
 """A sparse obstacle problem with convection, beside CVXPY + Clarabel on its symmetric twin."""
 
 import argparse
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -14,12 +15,14 @@ def ours(M, q, psi):
     return vl.solve(vl.VI(vl.Affine(M, q), vl.Box(psi, np.inf))).x
 
 
-def clarabel(M, q, psi):
+def clarabel(M, q, psi, factor="auto"):
     import cvxpy as cp  # not loaded where vilab's memory is measured
 
     u = cp.Variable(len(q))
     energy = cp.quad_form(u, cp.psd_wrap(M)) / 2 + q @ u
-    cp.Problem(cp.Minimize(energy), [u >= psi]).solve(solver=cp.CLARABEL)
+    cp.Problem(cp.Minimize(energy), [u >= psi]).solve(
+        solver=cp.CLARABEL, direct_solve_method=factor
+    )
     return u.value
 
 
@@ -42,6 +45,7 @@ def main(grid=316, count=3):
         ("vilab, with convection", ours, 20.0),
         ("vilab, symmetric twin", ours, 0.0),
         ("CVXPY + Clarabel, symmetric twin", clarabel, 0.0),
+        ("the same with qdldl", partial(clarabel, factor="qdldl"), 0.0),
     ]
     table(["solver", "time, s", "peak memory, MB", "residual"], (row(*case) for case in cases))
 
