@@ -50,6 +50,8 @@ class ChargingGame(WorstCaseGame):
 
     def _costs_of(self, scenarios: Any) -> QuadraticCosts:
         if not (isinstance(scenarios, tuple) and len(scenarios) == 2):
+            if self._slopes is None:
+                raise ModelError("this game has slopes by scenario; give a tuple (slopes, prices)")
             scenarios = self._slopes, scenarios
         N = self.layout.count
         slopes, prices = scenario_tables(scenarios[0], scenarios[1], self.layout.dim // N)

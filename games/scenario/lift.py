@@ -213,7 +213,12 @@ class WorstCaseGame(Game):
 
     def subset(self, indices: Indices) -> Self:
         """The same game on some of its scenarios."""
-        return self._against(self.lift.costs.subset(np.asarray(indices)))
+        if not np.size(indices):
+            raise ModelError("there are no scenarios in the subset; give at least one")
+        try:
+            return self._against(self.lift.costs.subset(np.asarray(indices)))
+        except IndexError as error:
+            raise ModelError(f"indices must pick among {self.samples} scenarios: {error}") from None
 
     def with_scenarios(self, scenarios: Any) -> Self:
         """The same game on other scenarios, given as this game's were."""

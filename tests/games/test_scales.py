@@ -90,3 +90,14 @@ def test_a_large_fleet_with_a_flat_slot_needs_no_path():
 def test_a_flat_direction_between_two_vehicles_is_still_selected():
     game = games.ev_charging([0, 0], 0, 1, [[0, 0]], [[4, 4], [2.5, 4]], [2, 4])
     assert game.solve().strategies == pytest.approx(np.array([[1, 1], [2, 2]]), abs=1e-6)
+
+
+def test_other_scenarios_are_refused_in_the_modeller_s_terms():
+    prices = np.ones((3, 2))
+    game = games.ev_charging(1, 0, prices, prices, 3, [1, 2])
+    with pytest.raises(vl.ModelError, match=r"\(slopes, prices\)"):
+        game.with_scenarios(prices)
+    with pytest.raises(vl.ModelError, match="no scenarios"):
+        game.subset([])
+    with pytest.raises(vl.ModelError, match="among 3 scenarios"):
+        game.subset([3])

@@ -40,7 +40,8 @@ def by_inspection(trials: Trials, pool: Indices, most: int | None = None) -> Fou
     alike = stated is not None and (np.diff(rising) <= 1e-6 * rising[1:]).any()
     if not alike and start.size <= (most or np.size(full.decision.x) + 1):
         return full, _complete(trials, full, start)
-    grown = _complete(trials, full, start[[weights.argmax()]])
+    heaviest = np.argmax(weights >= (1 - 1e-6) * rising[-1])  # the first, whatever the rounding
+    grown = _complete(trials, full, start[[heaviest]])
     return full, _prune(trials, full, grown, [grown], Trial.agrees_in_cost)
 
 

@@ -118,7 +118,7 @@ def validate(
 
     batches = _batches(game, fresh, samples, seed, as_whole(batch, "batch"), executor is not None)
     count = partial(_count, decision, slack, equilibrium)
-    counts = list(map(count, batches) if executor is None else executor.map(count, batches))
+    counts = list(map(count, batches) if executor is None else executor.map(count, [*batches]))
     seen, dearer, upset = (sum(each[k] or 0 for each in counts) for k in range(3))
     can_tell = all(each[2] is not None for each in counts)
 
