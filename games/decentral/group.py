@@ -17,7 +17,7 @@ from games.decentral.shares import Share
 from vilab.core.arrays import Array, Vector, largest
 from vilab.core.errors import ModelError
 from vilab.linalg import Diagonal, Matrix, add
-from vilab.newton.active_set import SOFTNESS, _broken
+from vilab.newton.active_set import mend, on_face
 from vilab.newton.path import BOLD, STEADY, Direction, Path
 from vilab.newton.residual import FLOOR, NOISE, Gauge
 from vilab.newton.strategy import point_at
@@ -101,10 +101,7 @@ class Group:
         now, path, n = self.now, self.path, self.path.n
         value = self._field(now.v[:n])
         self.now = now = now._replace(value=value, pull=-self.system.push(value, now.A, now[1]))
-        theta = path.limits.added(path.base, now.z / now.gaps)
-        self.delta = 1 / theta[n:]
-        J = self.system.linearize(now.v[:n], now.multipliers)
-        self.solve = self.kkt.factor(J, theta[:n], now.A, self.delta + path.row_floor)
+        self.solve, self.delta = path.factor(now)
         self.target = barrier / now.gaps
         self.rhs = path.limits.added(now.pull, self.target)
         self.ry = self.delta * self.rhs[n:] - now.missed
@@ -121,7 +118,7 @@ class Group:
         if self.system.linear:
             now = now._replace(error=np.inf)
         else:
-            now = path._at(*now[:4], now.value + self.force, now.alpha)
+            now = path.at(*now[:4], now.value + self.force, now.alpha)
         new = path.advance(now, Direction(dv, dy, p, q), careful) if is_finite(dv) else None
         if new is None:
             return self._on_path()
@@ -150,10 +147,8 @@ class Group:
         self.multipliers = self.multipliers * held[n:]
         self.value, self.A = self._field(x), box.gradients(x)
         self.J = self.system.linearize(x, self.multipliers)
-        floor = self.units.floor(SOFTNESS)
-        self.solve = self.kkt.factor(self.J, floor[:n] / ~held[:n], self.A, floor[n:] / held[n:])
+        self.solve, limit = on_face(self.face, self.units, self.J, self.A, self.sides, held)
         self.rhs = -self.A.add_rmatvec(self.multipliers, self.value.copy())
-        limit = np.where(self.sides[n:] > 0, upper[n:], lower[n:])
         self.ry = np.where(held[n:], limit - box.values(x), 0)
         response = self.kkt.response(self.share.ports, self.slopes, self.rhs, self.ry)
         return response._replace(residual=self._residual()) if test else response
@@ -174,9 +169,7 @@ class Group:
         self.multipliers = self.multipliers + dy
         v = np.concatenate([self.x + dx, box.values(self.x) + self.A.matvec(dx)])
         push = self.system.push(self.value + force + self.J.matvec(dx), self.A, self.multipliers)
-        flips = _broken(self.face, self.units, v, push, self.sides, self.held)
-        below = v[flips] < box.limits[0][flips]
-        self.sides[flips] = np.where(self.held[flips], 0, np.where(below, -1, 1))
+        flips = mend(self.face, self.units, v, push, self.sides, self.held)
         # No point near 0 is accurate relative to its own size, but 0 itself may be.
         self.x = box.clip(v[:n] * (np.abs(v[:n]) > NOISE * self.units.length[:n]))
         return self._report(step=largest(dx), flips=len(flips))

@@ -13,6 +13,8 @@ from dataclasses import replace
 import numpy as np
 
 from vilab.core.arrays import Indices, Vector, largest
+from vilab.linalg import Matrix, Stack
+from vilab.linalg.direct import Solver
 from vilab.newton.system import Point, System, is_finite
 from vilab.newton.units import Units
 
@@ -30,7 +32,6 @@ def active_set(
     lower, upper = box.limits
     fixed = lower == upper
     sides[fixed] = 0
-    floor = units.floor(SOFTNESS)
     x, multipliers = point.x, point.multipliers
     ahead = box.clip(x + sides[:n] * 1e300)
     fewest, step, solve, misses = np.inf, np.inf, None, 0
@@ -46,8 +47,7 @@ def active_set(
             held = (sides != 0) | fixed
             multipliers = multipliers * held[n:]
             J = system.linearize(x, multipliers)
-            solve = units.kkt.factor(J, floor[:n] / ~held[:n], A, floor[n:] / held[n:])
-            target = np.where(held[n:], np.where(sides[n:] > 0, upper[n:], lower[n:]), 0)
+            solve, target = on_face(system, units, J, A, sides, held)
         pull = A.add_rmatvec(multipliers, value.copy())
         dx, dy = solve(np.negative(pull, out=pull), target - rows)
         multipliers = multipliers + dy
@@ -55,8 +55,7 @@ def active_set(
         push = system.push(value + J.matvec(dx), A, multipliers)
         if not is_finite(push):
             return
-        flips = _broken(system, units, v, push, sides, held)
-        sides[flips] = np.where(held[flips], 0, np.where(v[flips] < lower[flips], -1, 1))
+        flips = mend(system, units, v, push, sides, held)
         ahead = box.clip(v[:n])
         last, step = step, largest(dx) / (largest(ahead) or 1e-300)
         moved, wide = step > 1e-7, largest(dx) > largest(x)
@@ -85,6 +84,24 @@ def active_set(
             return
         if solve is None and moved:
             yield Point(x, value, multipliers)
+
+
+def on_face(
+    system: System, units: Units, J: Matrix, A: Stack, sides: Vector, held: np.ndarray
+) -> tuple[Solver, Vector]:
+    """The solver of Newton's system on a face, and the values at which its rows are held."""
+    (lower, upper), n, floor = system.constraints.limits, J.shape[0], units.floor(SOFTNESS)
+    solve = units.kkt.factor(J, floor[:n] / ~held[:n], A, floor[n:] / held[n:])
+    return solve, np.where(held[n:], np.where(sides[n:] > 0, upper[n:], lower[n:]), 0)
+
+
+def mend(
+    system: System, units: Units, v: Vector, push: Vector, sides: Vector, held: np.ndarray
+) -> Indices:
+    """Flip the `sides` that a step to v has shown to be wrong, and say which they are."""
+    flips, lower = _broken(system, units, v, push, sides, held), system.constraints.limits[0]
+    sides[flips] = np.where(held[flips], 0, np.where(v[flips] < lower[flips], -1, 1))
+    return flips
 
 
 def _broken(

@@ -10,6 +10,7 @@ import numpy as np
 
 from vilab.core.arrays import Vector, least
 from vilab.linalg import Stack
+from vilab.linalg.direct import Solver
 from vilab.newton.limits import Limits
 from vilab.newton.system import Point, System
 from vilab.newton.units import Units
@@ -84,7 +85,7 @@ class Path:
         v, value, mu = _start(self.system, self.units, start, scale)
         gaps = self.limits.gaps(v)
         z = mu / gaps
-        first = self._at(v, self._of_rows(z), gaps, z, value, 0)
+        first = self.at(v, self._of_rows(z), gaps, z, value, 0)
         self.first_mu = first.mu or 1.0
         self.first_error = first.error + (mu * len(z)) ** 0.5 or 1.0
         return first
@@ -93,7 +94,7 @@ class Path:
         """The rows' multipliers, as those of their limits imply."""
         return -self.limits.added(np.zeros(len(self.base)), z)[self.n :]
 
-    def _at(
+    def at(
         self, v: Vector, y: Vector, gaps: Vector, z: Vector, value: Vector, alpha: float
     ) -> Iterate:
         box, n = self.system.constraints, self.n
@@ -110,20 +111,23 @@ class Path:
         """The share of the way that is left."""
         return max(now.mu / self.first_mu, 1e-3 * now.error / self.first_error)
 
+    def factor(self, now: Iterate) -> tuple[Solver, Vector]:
+        """The solver of Newton's system, and how the rows' slack values yield to a force."""
+        n, theta = self.n, self.limits.added(self.base, now.z / now.gaps)
+        delta = 1 / theta[n:]
+        J = self.system.linearize(now.v[:n], now.multipliers)
+        return self.units.kkt.factor(J, theta[:n], now.A, delta + self.row_floor), delta
+
     def direction(self, now: Iterate, careful: bool) -> Direction:
         """Newton's direction to products of σμ. A careful one stays near the path."""
         limits, n, gaps, z = self.limits, self.n, now.gaps, now.z
-        theta = limits.added(self.base, z / gaps)
-        delta = 1 / theta[n:]
-        J = self.system.linearize(now.v[:n], now.multipliers)
-        solve = self.units.kkt.factor(J, theta[:n], now.A, delta + self.row_floor)
+        solve, delta = self.factor(now)
 
         def toward(rhs: Vector) -> tuple[Vector, Vector, Vector]:
             dx, dy = solve(rhs[:n], delta * rhs[n:] - now.missed)
             dv = np.concatenate([dx, delta * (rhs[n:] + dy)])
             return dv, dy, limits.apply(np.divide, dv, gaps)
 
-        del theta
         products, behind = gaps * z, now.error / self.first_error - 1e-13
         floor = 0.0 if self.system.linear else self.gait.lag * behind * self.first_mu
         if careful or not limits.count:
@@ -165,7 +169,7 @@ class Path:
             y = now.multipliers + alpha * dy
             if not box.linear:  # a curve's Hessian is weighed by y, which must stay positive like z
                 y = np.where(self.limits.fixed[self.n :], y, self._of_rows(z))
-            new = self._at(v, y, gaps, z, self.system.F(x), alpha)
+            new = self.at(v, y, gaps, z, self.system.F(x), alpha)
             near = (
                 2
                 * self.gait.stretch
