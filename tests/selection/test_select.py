@@ -162,3 +162,11 @@ def test_a_bad_selector_is_refused(select):
 def test_an_unfinished_selection_is_no_success():
     solution = vl.solve(vl.VI(LINE, SQUARE), x0=[2, 0], select="min_norm", max_iter=1, strict=False)
     assert solution.status == "iteration_limit"
+
+
+@pytest.mark.parametrize("X", [vl.Reals(2), vl.Box(-10, [10, 10]), vl.Ball([0, 0], 20)], ids=repr)
+@pytest.mark.parametrize("jacobian", [None, lambda x: np.diag(1.0 * (np.abs(x - 2) >= 1))])
+@pytest.mark.parametrize("x0", [[9, 9], [3, 3], [-9, 4]])
+def test_the_edge_of_a_dead_zone_is_not_taken_for_isolated(X, jacobian, x0):
+    F = vl.Function(lambda x: x - x.clip(1, 3), 2, jacobian)
+    assert_allclose(selected(vl.VI(F, X), x0=x0), [1, 1], atol=1e-6)

@@ -13,7 +13,7 @@ SOFTNESS = 1e-10
 
 
 def inspect(solution: Solution) -> tuple[bool, Vector]:
-    """Whether a monotone problem's solution is shown to be unique; each variable's stiffness.
+    """Whether a monotone problem's solution is unique if F has no kink there; the stiffnesses.
 
     If every limit is either clear or firmly pressed, all solutions nearby press the same ones, so a
     segment of solutions would make the KKT matrix of that face singular. The solutions form a

@@ -28,6 +28,7 @@ from vilab.selection.selector import Selector
 
 LEVELS = 16
 FAIR = 10  # how far a limit may miss the goal, if smaller weights only do worse
+FAINT = 1e-1, 1e-4, 1e-7  # shares of the first weight, with which an isolated solution is tested
 _STAY = Method("stay", lambda vi, x: iter(()))
 
 
@@ -45,11 +46,12 @@ def select(
         else:
             unique = False
             stiffness = np.full(problem.dim, 1 / natural_step(View(problem), found.x))
-        if unique and found.converged:
+        unique = unique and found.converged
+        if unique and problem.F.is_affine:
             return found
         path = _Path(found, selector, stiffness, tol, max_iter, deadline)
         try:
-            result = path.follow()
+            result = found if unique and path.ends_at_found() else path.follow()
         except Halt as halt:
             result = replace(found, status=halt.status, detail=halt.detail)
     spent = {"iterations": path.iterations, "evaluations": path.evaluations}
@@ -101,6 +103,22 @@ class _Path:
         halfway = (x + self.problem.X.bounds().clip(self.selector.center)) / 2
         change = largest(guarded(self.problem)(halfway) - self.found.value)
         return change / (largest(halfway - x) or np.inf) if change < np.inf else 0.0
+
+    def ends_at_found(self) -> bool:
+        """Whether the path leads back to the solution that was found.
+
+        A regular Jacobian does not show that: at a kink, F may be flat on the other side.
+        """
+        x = self.found.x
+        point = Step(x, None, self.found.row_multipliers)
+        length = self.ruler.most(np.abs(x))
+        length = np.where(length > 0, length, largest(x) or largest(self.selector.center) or 1.0)
+        for share in FAINT:
+            F = self.selector.added(self.problem.F, share * self.weights)
+            point = self._solve(F, point)
+            if largest((point.x - x) / length) <= self.goal:
+                return True
+        return False
 
     def follow(self) -> Solution:
         """Take the first limit that meets the goal or, once rounding has set in, a fair one."""
