@@ -98,3 +98,14 @@ def test_a_slow_method_passes_a_loose_test(solution, X):
     found = vl.solve(problem, algorithms.extra_anchored_gradient(), x0=[1, 1], tol=1e-2)
     assert found.iterations < 2000
     assert_allclose(found.x, solution, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    "X", [vl.Orthant(3), vl.Projection(lambda x: np.maximum(x, 0), 3)], ids=["box", "projection"]
+)
+@pytest.mark.parametrize("far", [1e12, 1e15, 1e20])
+def test_a_point_far_along_a_ray_is_no_solution(X, far):
+    """The KKT system of an unbounded program: the force along the ray is small, but never spent."""
+    F = vl.Affine([[0, -3, 0], [3, 0, 0], [0, 0, 0]], [-1e-4, 2e4, 1])
+    assert not passes(F, X, np.array([far, 0, 0]))
+    assert passes(F + vl.Affine(np.diag([1e-4 / far, 0, 0])), X, np.array([far, 0, 0]))

@@ -14,8 +14,8 @@ import numpy as np
 
 from vilab.core.arrays import EPS, Mask, Vector, largest
 from vilab.driver.problem import VI
-from vilab.driver.scales import Ruler
-from vilab.newton.residual import Gauge
+from vilab.driver.scales import PROBE, Ruler
+from vilab.newton.residual import Gauge, scatter
 
 NOISE = 16 * EPS
 TINY = 1e-150
@@ -67,7 +67,10 @@ class StoppingTest:
         self._due, self._size, self._peak = 4 * self._tests + 16, size, max(self._peak, size)
         swing = self._calibrate(x, value)
         residual = self._natural(x, value)
-        if residual <= self.tol and self._has_faded(x, np.maximum(np.abs(value), swing) < FADED):
+        if residual <= self.tol and (
+            self._has_faded(x, np.maximum(np.abs(value), swing) < FADED)
+            or self._has_run_away(x, value)
+        ):
             self._due, self.distance = 0, size
             return 1.0
         return residual
@@ -88,6 +91,23 @@ class StoppingTest:
             near, x = (middle, x) if sizes.any() else (near, middle)
         return False
 
+    def _has_run_away(self, x: Vector, value: Vector) -> bool:
+        """Whether x is far out on a ray, and the force that drove it there is not seen to be spent.
+
+        Beside the huge forces across such a ray, the one along it looks like nothing.
+        """
+        if not self._far_out:
+            return False
+        anchor = self._ruler.anchor
+        ray, first = x - anchor, self.F(anchor)
+        if not (drive := -first.dot(ray)) > 1e-10 * largest(first) * largest(ray):
+            return False
+        shaken = x + PROBE * (self.problem.X.project(x + x * scatter(len(x))) - x)
+        rounding = EPS / PROBE * np.abs(self.F(shaken) - value).dot(np.abs(ray))
+        step = PROBE * ray.dot(ray) / drive
+        left = (self.problem.backward(x - step * value, step) - x).dot(ray) / step
+        return bool(left + rounding > 0.1 * drive)
+
     def _natural(self, x: Vector, value: Vector) -> float:
         push = np.where(np.abs(value) > self._noise, value, 0)
         step = self._steps if self._ruler.separable[0] else self._steps[0]
@@ -105,9 +125,11 @@ class StoppingTest:
         length, swing = ruler.measure(x, value, unit, shake_zeros=False)
         length = np.maximum(length, self._rounding * np.abs(x) + TINY)
         size, noise = np.abs(value), NOISE * swing
+        self._far_out = False
         # An x that has run far away makes any force look small. F at the anchor is not inflated.
         if not X.bounds().bounded and (far := own > 1e3 * ruler.most(np.abs(ruler.anchor))).any():
             known = far & (ruler.at_anchor > 0)
+            self._far_out = bool((known & (swing > 1e2 * ruler.at_anchor)).any())
             cap = np.where(known, np.maximum(ruler.at_anchor, size), np.inf)
             swing, noise = np.minimum(swing, cap), np.minimum(noise, 1e-4 * cap)
         size = np.where(size > noise, size, 0)
