@@ -126,3 +126,20 @@ def test_a_convex_term_over_a_set():
         lambda x, step: x * max(0, 1 - 5 * step / (np.linalg.norm(x) or 1)),
     )
     assert_allclose(vl.solve(problem).x, [3, 4], atol=1e-7)
+
+
+def test_a_dense_skew_system_needs_only_a_projection():
+    rng = np.random.default_rng(0)
+    S, q = rng.normal(size=(200, 200)), rng.normal(size=200)
+    problem = vl.VI(vl.Affine(S - S.T, q), vl.Projection(lambda x: x, 200))
+    assert_allclose(vl.solve(problem, max_iter=2000).x, np.linalg.solve(S.T - S, q), atol=1e-6)
+
+
+def test_a_badly_scaled_lasso_needs_only_a_proximal_map():
+    rng = np.random.default_rng(0)
+    B = rng.normal(size=(100, 30)) * 10 ** rng.uniform(-2, 2, 30)
+    x = rng.normal(size=30) * (rng.random(30) < 0.5)
+    subgradient = np.where(x != 0, np.sign(x), rng.uniform(-1, 1, 30))
+    F = vl.Affine(B.T @ B, -B.T @ B @ x - subgradient)
+    problem = vl.VI(F, vl.Reals(30), prox=lambda v, step: v - v.clip(-step, step))
+    assert_allclose(vl.solve(problem, max_iter=5000).x, x, atol=1e-5)

@@ -22,6 +22,7 @@ from vilab.algorithms.optimistic import (
     popov,
     projected_reflected_gradient,
 )
+from vilab.algorithms.semismooth import semismooth_newton
 from vilab.algorithms.special import mirror_prox, projected_gauss_seidel
 
 __all__ = [
@@ -46,5 +47,6 @@ __all__ = [
     "projected_reflected_gradient",
     "proximal_point",
     "restarted",
+    "semismooth_newton",
     "tikhonov",
 ]

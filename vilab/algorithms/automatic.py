@@ -1,13 +1,14 @@
 """The first-order method that needs no settings."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
 from vilab.algorithms.acceleration import anderson
 from vilab.algorithms.forward import extragradient
+from vilab.algorithms.semismooth import semismooth_newton
 from vilab.core.arrays import Vector, largest
 from vilab.core.status import Halt, Status
 from vilab.driver import VI, Method, Step, View, algorithm
@@ -18,18 +19,34 @@ from vilab.operators import Function
 from vilab.sets import Projection
 
 REVIEWS = 100, 400, 1600, 6400  # the iterations at which the units are measured
+DIFFERENCED = 1000  # the most variables for which a Jacobian is worth finite differences
+HEAD_START = 400  # iterations before Newton's method joins in
+CALLS_A_TURN = 8  # it then gets this many calls of F for each iteration, which take about as long
 
 
 @algorithm(assumes=("monotone",))
-def first_order(vi: View, x: Vector, *, memory: int = 10) -> Iterator[Step]:
+def first_order(vi: View, x: Vector, *, memory: int = 10, newton: bool = True) -> Iterator[Step]:
     """Adaptive extragradient under Anderson acceleration, for any monotone or mixed VI.
 
     It needs no constant and no Jacobian, evaluates F only within X, and backs away from points
     where F is not finite. If it is slow, it gives each factor of a product, and each variable of a
-    box, a unit of its own.
+    box, a unit of its own. If it is still slow on fewer than 1,000 variables, it takes turns with
+    `semismooth_newton`, unless `newton` is False.
     """
     vi = vi if isinstance(vi, View) else View(vi)
-    x = _usable(vi, vi.X.project(x))
+    steps = _accelerated(vi, _usable(vi, vi.X.project(x)), memory)
+    if newton and vi.dim < DIFFERENCED:
+        yield from islice(steps, HEAD_START + vi.dim)
+        yield (step := next(steps))
+        spent = vi.counts.operator
+        for leap in semismooth_newton()(vi, step.x):
+            yield leap
+            yield from islice(steps, (vi.counts.operator - spent) // CALLS_A_TURN)
+            spent = vi.counts.operator
+    yield from steps
+
+
+def _accelerated(vi: View, x: Vector, memory: int) -> Iterator[Step]:
     method, units = anderson(extragradient(step="adaptive"), memory=memory), np.ones(len(x))
     iterates = method(vi, x)
     for k in count(1):

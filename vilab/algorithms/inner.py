@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from vilab.algorithms.automatic import first_order
+from vilab.algorithms.automatic import DIFFERENCED, first_order
 from vilab.core.arrays import Vector
 from vilab.core.status import Halt, Status
 from vilab.driver import VI, Method, Solution, Step, View, algorithm, run
@@ -15,7 +15,6 @@ from vilab.newton.strategy import newton, point_at
 from vilab.newton.system import is_finite
 from vilab.operators import Operator
 
-DIFFERENCED = 1000  # the most variables for which a Jacobian is worth finite differences
 FAIR = 1e-7  # a subproblem that stalls with a larger residual than this has failed
 EXACT = 1e-12
 ENDED = Status.INTERRUPTED, Status.TIME_LIMIT, Status.EMPTY_SET
