@@ -16,7 +16,7 @@ from games.scenario.lift import WorstCaseGame
 from vilab.core.arrays import EPS, Indices, Vector, as_number
 from vilab.core.errors import ModelError
 from vilab.core.status import Halt, Status
-from vilab.driver import VI, Method, Step
+from vilab.driver import Method, Step
 from vilab.operators import QuadraticCosts
 from vilab.sets import Simplex
 from vilab.solving import solve
@@ -94,7 +94,9 @@ class Algorithm1:
             run = _Run(self, line, parts, self.tau or MARGIN * bound, curvature, game.is_unique)
             start = np.concatenate([x, np.full(game.samples, 1 / game.samples)])
             options = {"tol": 1e-5, "max_iter": 1_000_000, **options}
-            solution = solve(game.vi, Method("algorithm1", run.steps), start, **options)
+            tol = as_number(options["tol"], "tol", least=0)
+            method = Method("algorithm1", lambda vi, _: run.steps(start, tol))
+            solution = solve(game.vi, method, **options)
         finally:
             crew.close()
         eta, steps, sweeps = np.reshape(run.outer, (-1, 3)).T
@@ -120,7 +122,8 @@ def algorithm1(
         x_i ← argmin over X_i of f_i(v, x_−i) + Σ_m y_m g_m(v, x_−i) + (η_k/2)|v|² + (τ/2)|v − x̄_i|²
         y   ← P_simplex((g(x) + τ ȳ) / (τ + η_k))
 
-    The solve stops on the residual of the game itself, by default at 1e-5.
+    The solve stops on the residual of the game itself, by default at 1e-5. Unless x is proved
+    unique, it first takes 0.1/tol outer steps, lest it stop at the first equilibrium it meets.
 
     Parameters
     ----------
@@ -158,9 +161,14 @@ class _Run:
     outer: list[tuple[float, float, int]] = field(default_factory=list)
     inner: list[float] = field(default_factory=list)
 
-    def steps(self, vi: VI, center: Vector) -> Iterator[Step]:
+    def steps(self, center: Vector, tol: float) -> Iterator[Step]:
+        """The centres. With η_k = τ/k, the share 1/(k + 1) of the start lingers where T is flat.
+
+        The residual is blind to that, so it is not asked before the share is down to 10·tol.
+        """
+        wait = 0 if self.unique or self.settings.eta else 0.1 / max(tol, 1e-6)
         self.n = self.parts.spans[-1].stop
-        self.simplex, due, before = Simplex(len(center) - self.n), 1, center
+        self.simplex, due, before = Simplex(len(center) - self.n), wait, center
         for k in itertools.count(1):
             begun, ahead = len(self.inner), 1.0
             while (z := self._sweeps(center, before, eta := self._eta(k), ahead)) is None:
@@ -169,7 +177,7 @@ class _Run:
                 self.tau, ahead = 2 * self.tau, 0.0
             self.outer.append((eta, _distance(z, center), len(self.inner) - begun))
             before, center, test = center, z, k >= due
-            due = k + 1 + k // 50 if test else due
+            due = k + 1 + k // 100 if test else due
             yield Step(z, settled=test, info={"rounds": self.line.traffic.rounds})
 
     def _eta(self, k: int) -> float:

@@ -117,7 +117,7 @@ class Search:
         while True:
             quote = self.quote()
             response = (
-                self.examine(quote) if test else self._listen("hold", quote, self.weight, test)
+                self.examine(quote) if test else self._listen("hold", quote, self.weight, False)
             )
             if test and self.residual <= self.tol:
                 return True
