@@ -132,7 +132,7 @@ def _of_operators(game: Any) -> Facts:
         return Facts(convex, (smooth, smooth), own, None, own, own, potential, regular)
     premises = game.premises()
     convex = convex if convex.status == "refuted" else premises.players_convex
-    g = game._always_convex
+    g = game.always_convex
     drawn = own if own.strict and g.status == "proved" else _on_the_draws(lift, X)
     if g.status == "proved":
         g = replace(g, modulus=0.0)
@@ -193,7 +193,7 @@ def _compact(game: Any) -> Verdict:
         return Verdict("refuted", proof=(str(error),))
     except SolveError:
         return Verdict("unknown", proof=("no point of the set was found",))
-    endless = np.flatnonzero(box.extent == np.inf)
+    endless = np.flatnonzero((box.extent == np.inf) & (box.upper - box.lower == np.inf))
     if endless.size and X.constraints is not None and not box.rows:
         who = game.layout.label(int(game.layout.owners[endless[0]]))
         return Verdict("refuted", proof=(f"the set of {who} is unbounded",))
@@ -232,13 +232,15 @@ def _consequences(game: Any, facts: Facts, verdicts: dict[str, Verdict]) -> dict
     elif verdicts["convex"].status == "refuted":
         existence = "not shown; a solution of the variational inequality need not be an equilibrium"
     uniqueness = "not shown"
+    study = getattr(game, "study", None)
+    variational = not uncertain and game.shared is None and (study is None or study.variational)
     if drawn.status == "proved" and drawn.strict:
         uniqueness = "there is at most one Nash equilibrium"
-        if uncertain or game.shared is not None:
+        if not variational:
             uniqueness = (
                 "at most one x solves the variational inequality; other equilibria may exist"
             )
-    elif "weights" in holds and verdicts["weights"].strict and game.shared is None:
+    elif "weights" in holds and verdicts["weights"].strict and variational:
         uniqueness = "there is at most one Nash equilibrium, by Rosen's weights"
     elif drawn.status == "proved":
         uniqueness = "not shown; the solutions form a convex set, with one point of least norm"

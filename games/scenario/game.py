@@ -136,11 +136,11 @@ class ScenarioGame(WorstCaseGame):
         found = Verdict("unknown") if self.study is None else self.study.convex_on(self.scenarios)
         if found.status != "unknown" or (self.study is not None and not self._declared):
             return found
-        return self._players_convex(self._always_convex)
+        return self._players_convex(self.always_convex)
 
     @property
     def _declared(self) -> bool:
-        return self._always_convex.declared
+        return self.always_convex.declared
 
     def _regularity(self) -> Verdict:
         if self.study is None:

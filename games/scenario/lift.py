@@ -74,11 +74,11 @@ class WorstCaseGame(Game):
         if not isinstance(convex, Verdict):
             proof = (f"g is {'' if convex else 'not '}declared convex for every scenario",)
             convex = Verdict("proved" if convex else "unknown", proof=proof, declared=bool(convex))
-        self._always_convex = convex
+        self.always_convex = convex
         self._check_declaration(costs)
 
     def _check_declaration(self, costs: ScenarioCosts) -> None:
-        declared = self._always_convex.declared and isinstance(costs, QuadraticCosts)
+        declared = self.always_convex.declared and isinstance(costs, QuadraticCosts)
         if declared and costs.convexity().status != "proved":
             raise ModelError("g is declared convex, but one of its slopes is negative")
 
@@ -97,7 +97,7 @@ class WorstCaseGame(Game):
 
     @cached_property
     def convexity(self) -> Verdict:
-        return self._players_convex(self.lift.costs.convexity(), self._always_convex)
+        return self._players_convex(self.lift.costs.convexity(), self.always_convex)
 
     def _players_convex(self, *of_g: Verdict) -> Verdict:
         own = self.model.convexity(self.X)
@@ -249,7 +249,7 @@ class WorstCaseGame(Game):
         return self._by_parts()
 
     def _by_parts(self) -> Premises:
-        own, convex = self.F.monotonicity(self.X), self._always_convex
+        own, convex = self.F.monotonicity(self.X), self.always_convex
         if own.status == "unknown" and convex.status == "proved":
             from vilab.verify import check_monotone
 
