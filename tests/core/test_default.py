@@ -99,3 +99,12 @@ def test_solving_with_arrays_loads_no_heavy_library():
         "print(*[name for name in heavy.split() if name in sys.modules])"
     )
     assert not subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+
+
+def test_an_aggregated_callable_stays_structured():
+    N, base = 5000, np.array([0.0, 0.2, 0.4])
+    price = vl.Function(lambda total: np.expm1(total / N) + base, 3)
+    F = price.aggregated(N).regularized(1 / N)
+    solution = vl.solve(vl.VI(F, vl.Simplex(3, np.ones(N))))
+    assert solution.evaluations.operator < 100
+    assert np.ptp(F(solution.x)) < 1e-10

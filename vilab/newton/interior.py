@@ -58,7 +58,7 @@ def _follow(path: Path, start: Point, scale: float) -> Generator[Point, None, bo
         idle = 0 if now.mu < 0.9 * least_mu or now.error < 0.9 * least_error else idle + 1
         least_mu, least_error = min(least_mu, now.mu), min(least_error, now.error)
         point = Point(now.v[: path.n], now.value, now.multipliers)
-        sure = progress <= due and np.count_nonzero(before != reached) <= 0.03 * len(reached) + 2
+        sure = progress <= due and np.count_nonzero(before != reached) <= 0.01 * len(reached) + 2
         if sure or idle == IDLE:
             due = progress * (0.1 if progress > 1e-6 else 0.01)
             yield from active_set(path.system, path.units, point, path.limits.sides(reached), 2)

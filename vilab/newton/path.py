@@ -32,7 +32,7 @@ class Gait(NamedTuple):
 
 
 STEADY = Gait(stretch=1.5, keep=0.1, lag=0.3, due=1e-4)
-BOLD = Gait(stretch=5.0, keep=0.2, lag=0.1, due=3e-3)  # for many like players on a bounded set
+BOLD = Gait(stretch=5.0, keep=0.2, lag=0.03, due=3e-3)  # for many like players on a bounded set
 
 
 class Iterate(NamedTuple):

@@ -155,6 +155,11 @@ class Pullback(Combinator):
             raise ModelError(f"A has {rows} rows, but the operator takes {F.dim} variables")
         self.offset = None if offset is None else as_vector(offset, "offset", rows)
 
+    @property
+    def has_jacobian(self) -> bool:
+        """A large pullback of a small F differences F alone, and so keeps its low rank."""
+        return self.parts[0].has_jacobian or self.dim > max(200, 3 * self.parts[0].dim)
+
     def _image(self, x: Vector) -> Vector:
         return self.matrix.matvec(x) if self.offset is None else self.matrix.matvec(x) + self.offset
 
