@@ -17,8 +17,8 @@ from vilab.verify.exact.numbers import ONE, binary
 from vilab.verify.exact.polynomials import NIL, Monomial, Poly
 from vilab.verify.exact.work import WORK, attempt, remaining
 from vilab.verify.finding import Finding, answer
+from vilab.verify.flattening import examine
 from vilab.verify.maps import Map, inputs, reader_for
-from vilab.verify.monotone import check_monotone
 from vilab.verify.reading import Reader
 from vilab.verify.tactics import QUICK, THOROUGH, Form, Strategy
 
@@ -39,7 +39,7 @@ def check_aggregative(
     """Whether the game in which each player minimises cost(x_i, σ) + common(σ) is monotone.
 
     Here σ = Σ_j x_j, and the work does not depend on the number of players N. If the second
-    derivatives depend on σ alone, the test is exact for N ≥ 2; otherwise it is sufficient.
+    derivatives depend on σ alone, the test is exact; otherwise it is sufficient.
 
     Parameters
     ----------
@@ -81,10 +81,50 @@ def check_aggregative(
     if isinstance(players, sympy.Symbol):
         count = sympy.Symbol(players.name, integer=True, positive=True)
         whole = whole.xreplace({players: count})
-    found = answer(lambda: _verdict(whole, own, total, X, count), work)
+
+    def question() -> Finding:
+        found = _verdict(whole, own, total, X, count)
+        necessary = found.status == "refuted" or (found.status == "unknown" and found.exact)
+        if isinstance(count, int) or not necessary:
+            return found
+        alone = _instance(whole.xreplace({count: sympy.S.One}), own, total, X, 1)
+        return _from_one_on(found, alone, count)
+
+    found = answer(question, work)
+    if found.condition is sympy.false and not found.exact:
+        found = replace(found, condition=None, proof=("no proof was found", *found.proof[1:]))
     if found.condition is not None and count != players:
         found = replace(found, condition=found.condition.xreplace({count: players}))
     return found
+
+
+def _from_one_on(found: Finding, alone: Finding, N: Any) -> Finding:
+    """Mend a verdict on two or more players, since one player cannot depart from the mean."""
+    holds = sympy.false if found.status == "refuted" else found.condition
+    if alone.status == "refuted" or holds.subs(N, 1) is sympy.true:
+        return found
+    single = sympy.true if alone.condition is None and alone.status == "proved" else alone.condition
+    if single is not None and not _implies(single, holds.subs(N, 1)):
+        holds |= sympy.Eq(N, 1) & single
+    exact = alone.status == "proved" or alone.exact
+    how = "necessary and sufficient" if exact else "sufficient"
+    proof = (f"the condition is {how}", *found.proof[found.status != "refuted" :])
+    return replace(found, status="unknown", witness=None, condition=holds, exact=exact, proof=proof)
+
+
+def _implies(premise: Any, conclusion: Any) -> bool:
+    """Whether each comparison of the conclusion follows from one of the premise, by a constant."""
+
+    def sides(condition: Any) -> list[Any]:
+        parts = sympy.And.make_args(condition)
+        weak = sympy.GreaterThan | sympy.LessThan
+        return [(c.gts - c.lts).primitive()[1] if isinstance(c, weak) else None for c in parts]
+
+    known = [side for side in sides(premise) if side is not None]
+    return all(
+        side is not None and any((side - other).is_nonnegative for other in known)
+        for side in sides(conclusion)
+    )
 
 
 class Crowd(Map):
@@ -130,6 +170,8 @@ def _verdict(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: Any
     slopes = reader.gradient(reader.read([cost], meanings)[0], range(2 * n))
     phi = {j: slopes[j] + slopes[n + j] * size**-1 for j in range(n)}
     crowd = Crowd(reader, phi)
+    if not crowd.moving:
+        return decide(crowd)
     for strategy in QUICK, THOROUGH:
         if (found := attempt(0.4, _proof, crowd, strategy)) is not None:
             return replace(found, proof=(REDUCTION, *found.proof))
@@ -155,7 +197,7 @@ def _verdict(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: Any
     plain = not any(min(reader.field.support(s), default=n) < n for s in crowd.jacobian.values())
     if found.status == "unknown" and found.condition is not None:
         exact = found.exact and plain and N != 1
-        how = "necessary and sufficient for two or more players" if exact else "sufficient"
+        how = "necessary and sufficient" if exact else "sufficient"
         return replace(found, exact=exact, proof=(f"the condition is {how}", *found.proof[1:]))
     return found
 
@@ -194,6 +236,14 @@ def _proof(crowd: Crowd, strategy: Strategy) -> Finding | None:
 
 def _instance(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: Any) -> Finding:
     """The game along the profiles in which all but two players stand midway between those two."""
+    if isinstance(N, sympy.Symbol):  # such profiles need two players, so count the others
+        others = sympy.Symbol(f"{N} − 1", integer=True, positive=True)
+        found = _instance(cost.xreplace({N: others + 1}), own, total, X, others + 1)
+        values = found.counterexample and {
+            N if p == others else p: v + 1 if p == others else v
+            for p, v in found.counterexample.items()
+        }
+        return replace(found, counterexample=values)
     phi = [derivative(cost, x) + derivative(cost, s) for x, s in zip(own, total, strict=True)]
     other = own if N == 1 else [sympy.Dummy(str(x)) for x in own]
     middle = [(a + b) / 2 for a, b in zip(own, other, strict=True)]
@@ -208,5 +258,9 @@ def _instance(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: An
         entries, variables = [*(felt(own) + rest), *(felt(other) + rest)], [*own, *other]
     if any(entry.has(sympy.nan, sympy.zoo, sympy.I) for entry in entries):
         return Finding("unknown")
-    F = Symbolic(entries, variables)
-    return check_monotone(F, X if N == 1 else Product(X, X), work=remaining() / 3)
+
+    def monotone(F: Map) -> Finding:
+        return decide(Map(F.reader, F.reader.off_kinks(F.values)))
+
+    profiles = X if N == 1 else Product(X, X)
+    return examine(Symbolic(entries, variables), profiles, remaining() / 3, monotone, "monotone")

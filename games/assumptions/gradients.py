@@ -41,10 +41,12 @@ class Reading:
         meanings |= {t: meanings[twin] for t, twin in signed.items()}
         *costs, self.g = self.reader.read([*study.costs, g], meanings)
         self.costs, self.spans = costs, study.spans
+        undefined = len(self.reader.definedness.edges)
         self.F: dict[int, Poly] = {}
         for cost, span in zip(costs, self.spans, strict=True):
             self.F |= self.reader.gradient(cost, span)
         self.G = self.reader.gradient(self.g, self.F) if self.g else dict.fromkeys(self.F, NIL)
+        self.steep = self.reader.definedness.edges[undefined:]  # faces with costs but no gradient
 
     def total(self, player: int | None = None) -> Map:
         """F + ∇g, for all the players or for one."""

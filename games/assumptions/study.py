@@ -195,6 +195,21 @@ class Study:
         return self.ask(claim, lambda r: smoothness(r.reader, [*r.costs, r.g], r.total(), order))
 
     @property
+    def variational(self) -> bool:
+        """Whether every Nash equilibrium is seen to solve the variational inequality.
+
+        One that does not may sit on a kink that players share, or where a slope is infinite.
+        """
+
+        def apart(reading: Reading) -> Finding:
+            F = reading.total()
+            places = map(F.field.support, F.jumps.upward)
+            shared = any(sum(not at.isdisjoint(span) for span in self.spans) > 1 for at in places)
+            return Finding("unknown" if shared or F.faults or reading.steep else "proved")
+
+        return self.ask("each kink is one player's own", apart).status == "proved"
+
+    @property
     def weights(self) -> Finding:
         """Rosen's weights for the players' own costs."""
         owners = [i for i, span in enumerate(self.spans) for _ in span]

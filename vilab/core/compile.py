@@ -12,6 +12,8 @@ from sympy.printing.numpy import SciPyPrinter
 from vilab.core.arrays import Array, Vector
 from vilab.core.errors import ModelError
 
+REAL = sympy.Function("real_or_nan")
+
 
 def as_expressions(values: Any, name: str) -> tuple[sympy.Expr, ...]:
     """Return one expression, or several, as a tuple. Text is refused, never evaluated."""
@@ -86,15 +88,30 @@ def compile_arrays(
     digits = {n: sympy.Float(n, 17) for e in expressions for n in e.atoms(sympy.Float)}
     swaps = plain | digits
     body = [e.xreplace(swaps) for e in expressions]
-    printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "order": "none"})
-    return sympy.lambdify([list(plain.values())], body, [{}], printer, docstring_limit=0)
+    body = [e.replace(_may_be_complex, REAL) for e in body]
+    settings = {"fully_qualified_modules": False, "inline": True, "order": "none"}
+    printer = SciPyPrinter(settings | {"user_functions": {"real_or_nan": "real_or_nan"}})
+    names = [{"real_or_nan": _real_or_nan}]
+    return sympy.lambdify([list(plain.values())], body, names, printer, docstring_limit=0)
+
+
+def _may_be_complex(e: sympy.Basic) -> bool:
+    """NumPy gives NaN outside a function's real domain; SciPy and Python may give a complex."""
+    if e.is_Pow:
+        return bool(e.base.is_number and e.base.is_negative)
+    special = type(e).__module__ or ""
+    return isinstance(e, sympy.LambertW) or special.startswith("sympy.functions.special")
+
+
+def _real_or_nan(value: Any) -> Any:
+    return np.where(value.imag == 0, value.real, np.nan)[()] if np.iscomplexobj(value) else value
 
 
 def compile_vector(
     expressions: Sequence[sympy.Expr], variables: Sequence[sympy.Symbol]
 ) -> Callable[[Vector], Vector]:
     """The function from the variables' values to the expressions' values."""
-    constants = np.array([float(e) if e.is_number else 0.0 for e in expressions])
+    constants = np.array([_real_or_nan(complex(e)) if e.is_number else 0.0 for e in expressions])
     varying = np.flatnonzero([not e.is_number for e in expressions])
     if not varying.size:
         return lambda x: constants.copy()

@@ -1,5 +1,6 @@
 """The two constants of a matrix: how monotone it is, and a bound on its norm."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -48,18 +49,26 @@ def _of_diagonal(diagonal: Vector) -> Curvature:
     return Curvature(float(diagonal[i]), direction=direction)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _of_blocks(blocks: Array, size: int) -> Curvature:
     """Judge each block's symmetric part S scaled to a unit diagonal, which undoes its units."""
     width = blocks.shape[1]
     symmetric = (blocks + blocks.transpose(0, 2, 1)) / 2
+    if not np.isfinite(symmetric).all():
+        return Curvature(-np.inf)
     diagonal = np.einsum("nii->ni", symmetric)
     slack = 4 * width * EPS
     unscalable = (diagonal < 0) | ((diagonal == 0) & symmetric.any(axis=2))
     if not unscalable.any():
         scale = np.sqrt(np.where(diagonal > 0, diagonal, 1))
-        values = np.linalg.eigvalsh(symmetric / scale[:, :, None] / scale[:, None, :])
+        unit = symmetric / scale[:, :, None] / scale[:, None, :]
+        if not largest(unit) < 1e150:
+            return Curvature(-np.inf)
+        values = np.linalg.eigvalsh(unit)
         noise = slack * values[:, -1]
-        if (values[:, 0] >= -noise).all():
+        # The worst case of rounding is kept from a modulus; only the likely case is forgiven.
+        forgiven = np.minimum(noise, slack + noise / width**0.5)
+        if (values[:, 0] >= -forgiven).all():
             if (values[:, 0] <= noise).any():
                 return Curvature(0.0, rounded=bool(((values[:, 0] <= noise) & (noise > 0)).any()))
             plain = np.linalg.eigvalsh(symmetric)
@@ -67,8 +76,8 @@ def _of_blocks(blocks: Array, size: int) -> Curvature:
             return Curvature(
                 float(np.maximum(by_scaling, plain[:, 0] - slack * plain[:, -1]).min())
             )
-        k = int((values[:, 0] + noise).argmin())
-        own = np.linalg.eigh(symmetric[k] / np.outer(scale[k], scale[k]))[1][:, 0] / scale[k]
+        k = int((values[:, 0] + forgiven).argmin())
+        own = np.linalg.eigh(unit[k])[1][:, 0] / scale[k]
     else:
         k, i = (int(at) for at in np.argwhere(unscalable)[0])
         own = np.eye(1, width, i)[0]
@@ -79,7 +88,7 @@ def _of_blocks(blocks: Array, size: int) -> Curvature:
     least = min(float(plain.min() - slack * np.abs(plain).max()), -np.finfo(float).tiny)
     direction = np.zeros(size)
     direction[k * width : (k + 1) * width] = own / largest(own)
-    return Curvature(least, direction=direction)
+    return Curvature(least, direction=direction if np.isfinite(direction).all() else None)
 
 
 def _of_sparse(matrix: sp.csr_array) -> Curvature:
@@ -109,7 +118,9 @@ def norm(matrix: Matrix) -> float:
     if isinstance(matrix, Diagonal):
         return largest(matrix.diagonal)
     if isinstance(matrix, Summation):
-        return largest(matrix.entrywise(np.square).matvec(np.ones(matrix.shape[1]))) ** 0.5
+        square = largest(matrix.entrywise(np.square).matvec(np.ones(matrix.shape[1])))
+        root = math.sqrt(square)
+        return root if root**2 >= square else math.nextafter(root, math.inf)
     if isinstance(matrix, LowRank):
         return norm(matrix.local) + norm(Dense(matrix.core)) * norm(matrix.ports) ** 2
     rows, columns = matrix.shape

@@ -43,10 +43,14 @@ def condition(F: Map, form: Form) -> tuple[Any, bool] | None:
     if (needs := deriver.each(F.along_hull(form).blocks())) is None:
         return None
     relations = [deriver.relation(poly, ">=") for poly in deriver.tidied(needs.polys)]
-    for u, need in F.definedness.assumed:
-        operator = {"> 0": ">", "≥ 0": ">=", "≠ 0": "!="}[need]
-        relations.append(sympy.Rel(F.field.expression(u), 0, operator))
-    return sympy.And(*relations), needs.exact and deriver.has_true_hull()
+    return sympy.And(*relations, defined_when(F)), needs.exact and deriver.has_true_hull()
+
+
+def defined_when(F: Map) -> Any:
+    """What the formulas ask of the parameters, such as a ≥ 0 under a root."""
+    operators = {"> 0": ">", "≥ 0": ">=", "≠ 0": "!="}
+    needs = F.definedness.assumed
+    return sympy.And(*(sympy.Rel(F.field.expression(u), 0, operators[need]) for u, need in needs))
 
 
 class Deriver:

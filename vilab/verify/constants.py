@@ -65,7 +65,8 @@ def check_strongly_monotone(
     found = check_monotone(F + Affine(Diagonal(np.full(F.dim, -mu))), X, work=work)
     proof = (f"judge x ↦ F(x) − {mu:g}·x in the place of F", *found.proof)
     known = mu if found.status == "proved" else None
-    return replace(found, modulus=known, proof=proof, claim=f"{mu:g}-monotone")
+    strict = found.strict and mu >= 0
+    return replace(found, modulus=known, strict=strict, proof=proof, claim=f"{mu:g}-monotone")
 
 
 def _more_than_monotone(F: Operator, X: Set | None, work: float, claim: str) -> Finding:

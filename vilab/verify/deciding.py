@@ -8,7 +8,7 @@ import sympy
 from flint import fmpq
 
 from vilab.linalg import Dense, spectrum
-from vilab.verify.conditions import condition
+from vilab.verify.conditions import condition, defined_when
 from vilab.verify.exact.numbers import ZERO, float_below, symbolic
 from vilab.verify.exact.polynomials import Poly
 from vilab.verify.exact.work import attempt
@@ -111,16 +111,16 @@ def _clears_rounding(F: Map, modulus: fmpq) -> bool:
 
 
 def _finished(F: Map, proof: Proof, modulus: fmpq, strict: bool) -> Finding:
-    everywhere = sympy.true if F.field.domain.parameters else None
-    if everywhere:
+    holds = defined_when(F) if F.field.domain.parameters else None
+    if holds is sympy.true:
         proof = [*proof, "this holds for all values of the parameters that their assumptions allow"]
     return Finding(
         "proved",
         float_below(modulus),
         (*proof, *F.notes),
         strict=strict or modulus > 0,
-        condition=everywhere,
-        exact=bool(everywhere),
+        condition=holds,
+        exact=holds is not None,
     )
 
 

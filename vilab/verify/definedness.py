@@ -33,6 +33,8 @@ class Definedness:
         Where these vanish, on faces of the set, the formulas are undefined.
     assumed : list
         The needs that concern only parameters. They are taken as given.
+    ties : set of Poly
+        Where these vanish a cost has a kink, so the formula of its gradient means nothing.
     """
 
     def __init__(self, field: Field) -> None:
@@ -41,6 +43,7 @@ class Definedness:
         self.faults: list[str] = []
         self.edges: list[Poly] = []
         self.assumed: list[tuple[Poly, Need]] = []
+        self.ties: set[Poly] = set()
         self._faces = {j for j in range(field.size) if field.ranges[j].low >= 0}
 
     @property
@@ -99,7 +102,7 @@ class Definedness:
 
     def holds_at(self, point: Region) -> bool:
         """Whether the formulas are surely defined at a point."""
-        for u, need in self.needs:
+        for u, need in (*self.needs, *((u, "≠ 0") for u in self.ties)):
             at = point.enclose(u)
             met = {"> 0": at.low > 0, "≥ 0": at.low >= 0, "= 0": at.low == at.high == 0}
             if not met.get(need, at.low > 0 or at.high < 0):

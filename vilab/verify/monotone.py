@@ -5,10 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from vilab.core.arrays import as_number
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
-from vilab.operators import Block, Declared, Operator, Sum, Symbolic
+from vilab.linalg import Diagonal
+from vilab.operators import Affine, Block, Declared, Operator, Sum, Symbolic
 from vilab.sets import Set
 from vilab.verify.exact.work import WORK, allowance, attempt, remaining
 from vilab.verify.finding import Finding, Unreadable, answer
@@ -80,6 +83,9 @@ class Examination:
         with allowance(self.work):
             ruled = self.F.monotonicity(self.X, self.judge)
             # A declaration stands unless the whole operator can be seen to break it.
+            if ruled.declared and (against := self.overstated(ruled)) is not None:
+                whole = self.whole(self.F, self.X, conditions=True)
+                return replace(whole, proof=(*whole.proof, against))
             if enough(ruled) and not (ruled.declared and not isinstance(self.F, Declared)):
                 return Finding.of(ruled)
             whole = self.whole(self.F, self.X, conditions=True)
@@ -88,9 +94,19 @@ class Examination:
             return whole if better else Finding.of(ruled)
         if whole.status == "proved" or isinstance(self.F, Symbolic):
             return whole
-        moduli = [m for m in (ruled.modulus, whole.modulus) if m is not None and m < 0]
+        sure = None if ruled.declared else ruled.modulus
+        moduli = [m for m in (sure, whole.modulus) if m is not None and m < 0]
         blame = tuple(self.blame(self.F, "")) or (ruled.proof if whole.status == "unknown" else ())
         return replace(whole, modulus=max(moduli, default=None), proof=(*whole.proof, *blame))
+
+    def overstated(self, ruled: Verdict) -> str | None:
+        """Why a positive modulus that rests on a declaration is too great, if it is seen to be."""
+        if ruled.status != "proved" or not ruled.modulus:
+            return None
+        shift = Affine(Diagonal(np.full(self.F.dim, -0.999999 * ruled.modulus)))
+        if self.whole(self.F + shift, self.X, conditions=False, share=0.3).status != "refuted":
+            return None
+        return f"the declared modulus, {ruled.modulus:.6g}, is refuted, so it was not used"
 
     def judge(self, part: Operator, X: Set | None = None) -> Verdict:
         verdict = part.monotonicity(X, self.judge)

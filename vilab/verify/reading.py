@@ -53,11 +53,27 @@ class Reader:
         if jumps(field, {-1: cost}, self.definedness.everywhere).harmful:
             self.definedness.faults.append("a cost may jump")
         slopes = field.gradient(cost)
-        slopes = {j: slopes.get(j, NIL) for j in variables}
+        slopes = self.off_kinks({j: slopes.get(j, NIL) for j in variables})
         for g, e in sorted({p for slope in slopes.values() for m in slope.terms for p in m}):
             if e < 1 and field.supports[g] and not field.ranges[g].low > 0:
                 self.definedness.require(Poly.of(g), "≠ 0" if e < 0 else "≥ 0")
         return slopes
+
+    def off_kinks(self, slopes: Mapping[int, Poly]) -> dict[int, Poly]:
+        """Derivatives that speak only for the two sides of each kink.
+
+        On the kink itself the chain rule may give no subgradient at all: it gives 0 for
+        3·max(x, 0) + 2·min(x, 0). So no witness may stand there, and one step parts the sides.
+        """
+        field, mirrored = self.field, {}
+        for g in field.beneath([*slopes.values()]):
+            kind, u = field.atoms[g]
+            if kind == "step" and field.supports[g] & slopes.keys():
+                scale, unit = u.monic()
+                self.definedness.ties.add(unit)
+                if scale < 0:
+                    mirrored[g] = UNITY - field.apply("step", unit)
+        return {j: s.substituted(mirrored) if mirrored else s for j, s in slopes.items()}
 
     def number(self, value: float, size: float = 0.0) -> fmpq:
         if not is_computed(value):

@@ -269,9 +269,9 @@ def _downhill(entries: Mapping[tuple[int, int], fmpq], rows: list[int]) -> dict[
     matrix = np.zeros((len(rows), len(rows)))
     for (i, j), c in entries.items():
         matrix[place[i], place[j]] = matrix[place[j], place[i]] = approximate(c)
-    if np.isfinite(matrix).all():
-        scale = np.sqrt(np.where(matrix.diagonal() != 0, abs(matrix.diagonal()), 1))
-        vector = np.linalg.eigh(matrix / np.outer(scale, scale))[1][:, 0] / scale
+    scale = np.sqrt(np.where(matrix.diagonal() != 0, abs(matrix.diagonal()), 1))
+    if np.isfinite(matrix := matrix / np.outer(scale, scale)).all():
+        vector = np.linalg.eigh(matrix)[1][:, 0] / scale
         for bits in 2, 6, 20, 50:
             spend(len(entries))
             d = {

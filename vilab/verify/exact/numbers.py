@@ -13,6 +13,8 @@ ZERO, ONE = fmpq(0), fmpq(1)
 
 def binary(value: float) -> fmpq:
     """The float's exact value."""
+    if math.isnan(value):
+        raise OverflowError("a float that guided the search has overflowed")
     return fmpq(*float(value).as_integer_ratio())
 
 

@@ -103,10 +103,21 @@ class Domain:
             if np.linalg.cond(Q.toarray()) < 1e8:  # so the extent is good to many more digits
                 self._confine(x, map(binary, body.constraints.extent * 0.5005))
         elif (found := _polynomials(body, group.start)) is not None:
+            self._try_convexity(body, group.columns)
             for curve in found:
                 (self.rows if curve.degree == 1 else self.curves).append(-curve)
         else:
             self.opaque.append(lambda at: bool((body.values(at[group.columns]) < -1e-9).all()))
+
+    def _try_convexity(self, body: Sublevel, at: slice) -> None:
+        """Raise ModelError if an inequality is seen to bend the wrong way: proofs rest on it."""
+        assert self.set is not None
+        known, rng = self.set.bounds(), np.random.default_rng(0)
+        for reach in 0, 0.1, 0.5, 1, 1, 2, 10, 100:
+            spend(body.count * (50 + body.dim**2 / 10))
+            for weights in np.eye(body.count):
+                point = reach * rng.normal(size=body.dim)
+                body.hessian(point.clip(known.lower[at], known.upper[at]), weights)
 
     def _confine(self, offsets: Iterable[Poly], radii: Iterable[fmpq]) -> None:
         for offset, radius in zip(offsets, radii, strict=True):
@@ -212,9 +223,10 @@ def _terms(row: Poly, point: Point) -> list[fmpq]:
 
 
 def _between(lower: float, upper: float) -> Interval:
-    return Interval(
-        intended(lower) if lower > -np.inf else BOTTOM, intended(upper) if upper < np.inf else TOP
-    )
+    low = intended(lower) if lower > -np.inf else BOTTOM
+    high = intended(upper) if upper < np.inf else TOP
+    merged = lower < upper and low >= high  # tidying must not take away the room to move
+    return Interval(decimal(lower), decimal(upper)) if merged else Interval(low, high)
 
 
 def _assumed(symbol: Any) -> Interval:
