@@ -170,3 +170,10 @@ def test_an_unfinished_selection_is_no_success():
 def test_the_edge_of_a_dead_zone_is_not_taken_for_isolated(X, jacobian, x0):
     F = vl.Function(lambda x: x - x.clip(1, 3), 2, jacobian)
     assert_allclose(selected(vl.VI(F, X), x0=x0), [1, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize("units", [1e-12, 1, 1e12])
+def test_a_start_deep_in_a_dead_zone_does_not_hide_the_units(units):
+    row = np.array([1.0, 2])
+    F = vl.Function(lambda x: -units * row * max(2 - row @ x, 0), 2)
+    assert_allclose(selected(vl.VI(F, vl.Reals(2)), x0=[90, 70]), [0.4, 0.8], atol=1e-6)

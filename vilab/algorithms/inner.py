@@ -11,6 +11,7 @@ from vilab.driver import VI, Method, Solution, Step, View, algorithm, run
 from vilab.driver.system import system_of
 from vilab.linalg import Stack, as_matrix
 from vilab.linalg.kkt import KKT
+from vilab.newton.rescue import proximal_steps
 from vilab.newton.strategy import newton, point_at
 from vilab.newton.system import is_finite
 from vilab.operators import Operator
@@ -27,22 +28,25 @@ def factorable(problem: VI) -> bool:
 
 
 @algorithm
-def _newton(vi: View, x: Vector, *, multipliers: Vector | None) -> Iterator[Step]:
+def _newton(vi: View, x: Vector, *, multipliers: Vector | None, damped: bool) -> Iterator[Step]:
     system = system_of(vi)
     start = point_at(system, system.constraints.clip(x))
     if multipliers is not None:
         start = start._replace(multipliers=multipliers)
     if is_finite(start.value):
-        yield from (Step(*point) for point in newton(system, start, warm=True))
+        points = proximal_steps(system, start) if damped else newton(system, start, warm=True)
+        yield from (Step(*point) for point in points)
 
 
 def subsolve(problem: VI, start: Step, tol: float, time_limit: float | None = None) -> Solution:
     """The best point that Newton's method finds from `start`, or else the first-order method."""
     x = start.x
     if factorable(problem):
-        found = run(problem, _newton(multipliers=start.multipliers), x, tol, None, time_limit)
-        if found.residual <= max(tol, FAIR) or found.status in ENDED:
-            return found
+        for damped in False, True:
+            method = _newton(multipliers=start.multipliers, damped=damped)
+            found = run(problem, method, x, tol, None, time_limit)
+            if found.residual <= max(tol, FAIR) or found.status in ENDED:
+                return found
         x = found.x
     return run(problem, first_order(memory=20), x, tol, 20_000, time_limit)
 

@@ -16,11 +16,13 @@ import numpy as np
 from vilab.algorithms.inner import ENDED, factorable, subsolve
 from vilab.algorithms.steps import natural_step
 from vilab.core.arrays import Vector, largest
+from vilab.core.differences import inward
 from vilab.core.status import Halt, Status
 from vilab.driver import VI, Evaluations, Method, Solution, Step, View, run
 from vilab.driver.scales import Ruler
 from vilab.driver.system import guarded
 from vilab.linalg import Zero
+from vilab.newton.residual import scatter
 from vilab.operators import Affine, Operator, WorstCase
 from vilab.selection.isolation import inspect
 from vilab.selection.limit import extrapolate, snapped
@@ -82,7 +84,8 @@ class _Path:
         self.iterations, self.evaluations = found.iterations, found.evaluations
         self.ruler = Ruler(self.problem, self.problem.F)
         typical = np.array([np.median(part) for part in np.split(stiffness, self.ruler.starts[1:])])
-        if not self.problem.F.is_affine and (secant := self._secant()) > 100 * typical.max():
+        secant = 0.0 if self.problem.F.is_affine else self._secant()
+        if secant > 100 * typical.max() or (secant and self._is_dead()):
             typical[:] = secant
         # Newton's method minds neither a small weight nor a long way; a first-order method does.
         exact = factorable(self.problem)
@@ -99,10 +102,19 @@ class _Path:
 
     def _secant(self) -> float:
         """The slope of F towards the selector's centre. It counts where F is flat at x."""
-        x = self.found.x
-        halfway = (x + self.problem.X.bounds().clip(self.selector.center)) / 2
-        change = largest(guarded(self.problem)(halfway) - self.found.value)
-        return change / (largest(halfway - x) or np.inf) if change < np.inf else 0.0
+        x, X, center = self.found.x, self.problem.X, self.selector.center
+        for toward, share in (X.bounds().clip, 0.5), (X.bounds().clip, 1), (X.project, 1):
+            move = share * (toward(center) - x)
+            change = largest(guarded(self.problem)(x + move) - self.found.value)
+            if 0 < change < np.inf:
+                return change / (largest(move) or np.inf)
+        return 0.0
+
+    def _is_dead(self) -> bool:
+        """Whether F vanishes all around x, so that its slope there says nothing of its units."""
+        x, box = self.found.x, self.problem.X.bounds()
+        near = inward(x, 1e-6 * largest(x) * scatter(len(x)), box.lower, box.upper)
+        return not (self.found.value.any() or guarded(self.problem)(near).any())
 
     def ends_at_found(self) -> bool:
         """Whether the path leads back to the solution that was found.
@@ -115,7 +127,9 @@ class _Path:
         length = np.where(length > 0, length, largest(x) or largest(self.selector.center) or 1.0)
         for share in FAINT:
             F = self.selector.added(self.problem.F, share * self.weights)
-            point = self._solve(F, point)
+            if (ahead := self._solve(F, point)) is None:
+                return False
+            point = ahead
             if largest((point.x - x) / length) <= self.goal:
                 return True
         return False
@@ -150,8 +164,9 @@ class _Path:
         for level in range(LEVELS):
             F = self.selector.added(self.problem.F, self.weights / self.ratio**level)
             self.sharpness = max(1e-13, self.first_tol / self.ratio**level)
-            point = self._solve(F, point)
-            last = _joined(point)
+            if (ahead := self._solve(F, point)) is None:
+                break
+            point, last = ahead, _joined(ahead)
             points = [*(p for p in points if len(p) == len(last)), last]
             size = np.maximum(size, np.abs(point.x))
             floor = np.minimum(1e-2 * size.max(), extent)
@@ -163,7 +178,8 @@ class _Path:
             yield _Limit(z, error, last, length)
             visited.append((F, point, length))
         earlier = None
-        for F, point, length in visited[2 : self.depth + 1] if self.problem.prox is None else ():
+        deep = visited[: self.depth + 1][min(2, max(len(visited) - 3, 0)) :]
+        for F, point, length in deep if self.problem.prox is None else ():
             before, earlier = earlier, self._unbiased(F, point, length)
             if before is not None and earlier is not None:
                 error = largest((earlier.x - before.x) / length)
@@ -178,7 +194,9 @@ class _Path:
         total, last = np.zeros(F.dim), np.inf
         for _ in range(15):
             total = total + self.problem.F(point.x)
-            before, point = point, self._solve(F + Affine(Zero(F.dim), total), point)
+            if (ahead := self._solve(F + Affine(Zero(F.dim), total), point)) is None:
+                break
+            before, point = point, ahead
             move = largest((point.x - before.x) / length)
             slow = move > 0.6 * last
             if move <= self.goal * (2 if slow else 0.3):
@@ -208,7 +226,9 @@ class _Path:
         for attempt in range(4):
             if attempt:
                 F = problem.F.regularized(self.weights * self.selector.slope(x), point.x)
-                point = self._solve(F, point)
+                if (ahead := self._solve(F, point)) is None:
+                    return None
+                point = ahead
             if largest((point.x - x) / length) > FAIR * self.goal:
                 return None
             tested = run(problem, _STAY, point.x, self.tol, 0, multipliers=point.multipliers)
@@ -216,7 +236,8 @@ class _Path:
                 return tested
         return None
 
-    def _solve(self, F: Operator, start: Step) -> Step:
+    def _solve(self, F: Operator, start: Step) -> Step | None:
+        """The solution for this operator, if it is found. A limit that runs out raises `Halt`."""
         if self.max_iter is not None and self.iterations >= self.max_iter:
             raise Halt(Status.ITERATION_LIMIT, "the selection was not finished")
         if (left := self.deadline - time.monotonic()) <= 0:
@@ -228,7 +249,7 @@ class _Path:
         if found.status in ENDED:
             raise Halt(found.status, "the selection was not finished")
         if found.residual > max(1e-9, self.sharpness):
-            raise Halt(Status.STALLED, "a point on the path to the selected solution was not found")
+            return None
         return Step(found.x, None, found.row_multipliers)
 
 
