@@ -190,11 +190,28 @@ class Group:
         The report's `step` is how far that guess is from the one before.
         """
         self.limit, moved = extrapolated([] if first else self.limit, self.x, ratio)
+        self.guess = self.limit[-1]
         return self._report(step=moved)
+
+    def accumulate(self) -> float:
+        """Add the gradient here to the problem, and say how far x is from the last guess."""
+        moved, self.guess = largest(self.x - self.guess), self.x
+        self.center = self.x - self.value / self.weight
+        return moved
+
+    def compare(self, first: bool) -> float:
+        """End the accumulating, and say how far x is from where that ended the time before.
+
+        That point, which a larger weight left with less rounding, becomes the guess.
+        """
+        self.guess = self.x if first else self.unbiased
+        self.unbiased: Vector = self.x
+        self.center = 0.0
+        return largest(self.x - self.guess)
 
     def anchor(self) -> None:
         """Let the weight pull towards the guess of the limit."""
-        self.center = self.box.clip(self.limit[-1])
+        self.center = self.box.clip(self.guess)
 
     def release(self) -> float:
         """Let it pull towards 0 again, and say how far x has strayed from the guess."""

@@ -15,7 +15,7 @@ from games.decentral.coordinator import Commons
 from games.decentral.crew import Crew, Line, hire
 from games.decentral.method import Decentralized, Limits, plan_for
 from games.decentral.resident import Facts, Resident, monotone_together
-from games.scenario.lift import TIE
+from games.scenario.lift import ROUNDING, TIE
 from theory.protocol import Premises
 from vilab.core.arrays import Indices, Vector
 from vilab.core.errors import ModelError, SolveError
@@ -222,6 +222,12 @@ class DistributedGame:
 
     def tie_tolerance(self, decision: RemoteEquilibrium) -> float:
         return TIE * self.commons.size(decision.aggregate, 1.0)
+
+    def excess_tolerance(self, decision: RemoteEquilibrium) -> float:
+        """The rounding in the costs of the worst scenarios."""
+        costs = self.scenario_costs(decision)
+        worst = np.flatnonzero(costs >= costs.max() - self.tie_tolerance(decision))
+        return ROUNDING * self.subset(worst).commons.size(decision.aggregate, 1.0)
 
     def premises(self) -> Premises:
         """What is proved or declared for every scenario that could be drawn."""

@@ -11,7 +11,9 @@ from games.decentral.search import Search
 from vilab.core.arrays import Array, Indices, Vector, largest
 from vilab.core.status import Halt, Status
 
-FIRST, RATIO, LEVELS = 1e-4, 10.0, 8  # ε, as a share of the stiffness, and how it falls
+FIRST, RATIO, LEVELS = 1e-4, 10.0, 6  # ε, as a share of the stiffness, and how it falls
+FAIR = 10  # how much further a guess may be from its check, which has more rounding
+FAR = 1e-3  # guesses that differ by this share will not agree soon
 GOAL = 1e-7  # how closely two guesses of the limit must agree, as a share of its size
 
 
@@ -68,19 +70,49 @@ def _rank(matrix: Array) -> int:
 def _follow(search: Search, stiffness: float, size: float, solved: bool) -> None:
     coordinator = search.coordinator
     row: list[Vector] = []
+    unbiased = None
+
+    def agreed(weights: Vector, moved: float, step: float) -> bool:
+        if not (moved <= GOAL and step <= GOAL * search.report.size):
+            return False
+        search.weight, coordinator.pull = FIRST * stiffness, FIRST * size
+        return _confirmed(search, np.where(weights > GOAL / 100, weights, 0))
+
     for level in range(LEVELS):
         share = FIRST / RATIO**level
         search.weight, coordinator.pull = share * stiffness, share * size
         if not (solved and search.finish(patience=4)):
             search.solve(afresh=solved)
-        report, solved = search.move("extrapolate", RATIO, not level), True
+        step, solved = search.move("extrapolate", RATIO, not level).step, True
         row, moved = extrapolated(row, coordinator.duals.weights, RATIO)
-        goal = GOAL * (10 if share < 5e-9 else 1)  # by then, rounding has set in
-        if moved <= goal and report.step <= goal * report.size:
-            search.weight, coordinator.pull = FIRST * stiffness, FIRST * size
-            if _confirmed(search, np.where(row[-1] > GOAL / 100, row[-1], 0)):
+        if agreed(row[-1], moved, step):
+            return
+        if level and search.weight and (level > 2 or step > FAR * search.report.size):
+            settled, weights = _unbias(search), coordinator.duals.weights
+            step = max(search.line.ask("compare", unbiased is None))
+            moved = np.inf if unbiased is None else largest(weights - unbiased)
+            if settled and unbiased is not None and agreed(unbiased, moved / FAIR, step / FAIR):
                 return
+            unbiased = weights if settled else None
     raise Halt(Status.STALLED, "the path to the equilibrium of least norm did not settle")
+
+
+def _unbias(search: Search) -> bool:
+    """Cancel the bias of this ε by adding up gradients, as in the method of multipliers.
+
+    That needs an ε below the least curvature, where extrapolation needs one far below. A player
+    among N has a curvature near 1/N, so for many players only this gets there before rounding does.
+    """
+    coordinator, settled, moves = search.coordinator, False, []
+    for count in range(10):
+        moves.append(max(search.line.ask("accumulate")) / (search.report.size or 1.0))
+        rate = moves[-1] / (moves[-2] or 1.0) if count > 1 else 1.0
+        settled = count > 0 and moves[-1] * min(10 * rate, 1) <= GOAL
+        coordinator.center = coordinator.duals.weights
+        if settled or (count > 1 and rate > 0.2) or not search.finish(patience=4):
+            break
+    coordinator.center = np.zeros(len(coordinator.center))
+    return settled
 
 
 def _confirmed(search: Search, weights: Vector) -> bool:
@@ -91,7 +123,7 @@ def _confirmed(search: Search, weights: Vector) -> bool:
     finished = search.finish(patience=4)
     strayed = max(search.line.ask("release")) / (search.report.size or 1.0)
     search.weight, coordinator.pull, coordinator.center = 0.0, 0.0, np.zeros(len(weights))
-    if not finished or max(strayed, largest(coordinator.duals.weights - weights)) > 10 * GOAL:
+    if not finished or max(strayed, largest(coordinator.duals.weights - weights)) > FAIR * GOAL:
         return False
     search.examine(search.quote())
     return search.residual <= search.tol
