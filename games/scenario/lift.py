@@ -202,8 +202,8 @@ class WorstCaseGame(Game):
 
     def tie_tolerance(self, decision: Any) -> float:
         """A difference in g that exceeds the solver's error, and is otherwise small."""
-        x = decision.x
-        return TIE * largest(self._sizes(x, self._gradients(x), decision.worst_cost))
+        x, share = decision.x, max(TIE, 100 * getattr(decision, "residual", 0.0))
+        return share * largest(self._sizes(x, self._gradients(x), decision.worst_cost))
 
     def excess_tolerance(self, decision: Any) -> float:
         """The rounding in the costs of the worst scenarios."""

@@ -187,3 +187,10 @@ def test_large_terms_in_the_cost_hide_no_violation(f, g, rule):
     certificate = theory.certify(game, rule=rule)
     assert game.scenario_costs(certificate.equilibrium).max() <= certificate.cap + 1e-6
     assert certificate.tolerance < 1e-3
+
+
+def test_a_rough_solve_widens_the_ties():
+    game = paper_example(3, 6, 20, seed=12)
+    ties = theory.certify(game, rule="ties").compression
+    rough = game.solve(vl.algorithms.extragradient(), tol=1e-5, select=None)
+    assert np.ptp(game.scenario_costs(rough)[ties]) < game.tie_tolerance(rough) / 10
