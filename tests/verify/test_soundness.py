@@ -43,8 +43,7 @@ def test_buying_and_selling_at_different_prices_is_solved():
 
 def test_the_pieces_of_a_potential_meet():
     potential = vl.find_potential(one(Piecewise((x - 1, x > 1), (0, True)))).potential
-    rise = potential.subs(x, 2).evalf(3) - potential.subs(x, 0).evalf(3)
-    assert float(rise) == pytest.approx(0.5, abs=1e-2)
+    assert [potential.subs(x, at) - potential.subs(x, 0) for at in (1, 3)] == [0, 2]
 
 
 @pytest.mark.parametrize(
@@ -96,6 +95,12 @@ def test_a_false_modulus_is_not_repeated():
 
 def test_a_negative_margin_is_not_strictness():
     assert not vl.check_strongly_monotone(one(-x), modulus=-2).strict
+
+
+def test_a_margin_within_rounding_is_not_proved():
+    singular = vl.Affine(np.full((2, 2), np.pi * 1e17))
+    assert vl.check_strongly_monotone(singular, modulus=1).status != "proved"
+    assert vl.check_strongly_monotone(vl.Affine(np.pi + np.eye(2)), modulus=1).status == "proved"
 
 
 def test_a_condition_keeps_to_where_the_map_is_defined():

@@ -13,7 +13,7 @@ from vilab.linalg import Diagonal
 from vilab.operators import Affine, Operator
 from vilab.sets import Set
 from vilab.verify.conditions import Deriver
-from vilab.verify.deciding import GAP, settle, unproved, with_condition
+from vilab.verify.deciding import GAP, NEARLY, settle, unproved, with_condition
 from vilab.verify.exact.definite import descent
 from vilab.verify.exact.intervals import Interval
 from vilab.verify.exact.numbers import ONE, ZERO, decimal, float_below
@@ -64,6 +64,10 @@ def check_strongly_monotone(
         return replace(plain, claim=f"{mu:g}-monotone")
     found = check_monotone(F + Affine(Diagonal(np.full(F.dim, -mu))), X, work=work)
     proof = (f"judge x ↦ F(x) − {mu:g}·x in the place of F", *found.proof)
+    forgiven = found.status == "proved" and any(NEARLY in line for line in found.proof)
+    if forgiven and (plain.modulus or 0) < 0.999 * mu:  # the margin itself may be what was forgiven
+        proof += ("so the margin is lost in rounding",)
+        return Finding("unknown", proof=proof, claim=f"{mu:g}-monotone")
     known = mu if found.status == "proved" else None
     strict = found.strict and mu >= 0
     return replace(found, modulus=known, strict=strict, proof=proof, claim=f"{mu:g}-monotone")

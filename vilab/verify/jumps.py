@@ -48,6 +48,20 @@ def jumps(field: Field, values: Mapping[int, Poly], defined: bool) -> Jumps:
     return found
 
 
+def joined(field: Field, formula: Poly, defined: bool) -> Poly | None:
+    """The formula with a constant added to each piece so that they meet, if that can be done."""
+    steps = {
+        g: field.atoms[g].argument.monic()[1]
+        for g in sorted(formula.generators)
+        if field.kind(g) == "step"
+    }
+    for g, u in steps.items():
+        pair = [h for h in steps if steps[h] == u]
+        if (size := _jump(field, formula, g, pair, u)).is_number:
+            formula -= size * Poly.of(g)
+    return None if any(jumps(field, {-1: formula}, defined)) else formula
+
+
 def _is_upward(field: Field, step: int, jump: dict[int, Poly], values: Mapping[int, Poly]) -> bool:
     u = field.atoms[step].argument
     if not jump:

@@ -14,7 +14,7 @@ from vilab.verify.exact.polynomials import NIL, UNITY, Monomial, Poly, product, 
 from vilab.verify.exact.work import WORK, attempt, spend
 from vilab.verify.finding import Finding
 from vilab.verify.flattening import examine
-from vilab.verify.jumps import jumps
+from vilab.verify.jumps import joined
 from vilab.verify.maps import Map
 from vilab.verify.model.printing import listed, number
 from vilab.verify.tactics import Form
@@ -150,8 +150,7 @@ def _closed_form(F: Map) -> Poly | None:
     values = {-1 - k: Poly.number(solution.get(-1 - k, NIL).constant) for k in range(len(guesses))}
     if any(e.substituted(values) for e in equations):
         return None
-    found = total.substituted(values)  # its pieces have the right gradients, but may not meet
-    return None if any(jumps(field, {-1: found}, F.definedness.everywhere)) else found
+    return joined(field, total.substituted(values), F.definedness.everywhere)
 
 
 def _guesses(F: Map, i: int, m: Monomial) -> Iterator[Poly]:
