@@ -87,7 +87,10 @@ class Algorithm1:
             raise ModelError("Algorithm 1 has no prices for shared rows; use decentralized()")
         x = game.X.project(game.X.bounds().center if x0 is None else game.point(x0, "x0"))
         bound, curvature = block_bounds(game, x) if self.tau is None else (0.0, 0.0)
-        members = [(share, x[at]) for share, at in zip(parts.shares, parts.spans, strict=True)]
+        known = None if isinstance(game.lift.costs, QuadraticCosts) else parts.commons
+        members = [
+            (share, x[at], known) for share, at in zip(parts.shares, parts.spans, strict=True)
+        ]
         crew = hire(_sweeper, members, self.client)
         try:
             line = Line(crew, self.listener)
@@ -144,7 +147,7 @@ def algorithm1(
     return Algorithm1(client, groups, listener, tau, eta, settle)
 
 
-def _sweeper(part: tuple[Any, Any]) -> Sweeper:
+def _sweeper(part: tuple[Any, Any, Any]) -> Sweeper:
     return Sweeper(*part)
 
 
@@ -211,7 +214,7 @@ class _Run:
         if isinstance(commons.costs, QuadraticCosts):
             price = commons.costs.gradient(commons.view.dot(s), y).dot(commons.view)
             return Tariff(s, price, commons.hessian(s, y))
-        return Tariff(s, y, commons)
+        return Tariff(s, y, None)
 
 
 def _distance(z: Vector, other: Vector | float) -> float:

@@ -5,6 +5,7 @@ p = Σ_m y_m ∇g_m(s) + c′(s)ᵀλ on it. The groups say how s would answer a
 coordinator solves its own small variational inequality against that answer.
 """
 
+import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from vilab.linalg import Dense
 from vilab.newton.constraints import Constraints, Rows
 from vilab.newton.residual import FLAT, Gauge
 from vilab.newton.strategy import point_at, solve_system
-from vilab.newton.system import is_finite
+from vilab.newton.system import System, is_finite
 from vilab.operators import Affine, Operator, ScenarioCosts, WorstCase
 from vilab.sets import Product, Reals, Set, Simplex
 
@@ -55,7 +56,7 @@ class Commons:
         """The size of the terms in g, for an aggregate within `reach` of s."""
         if self.costs is None:
             return 0.0
-        seen = np.abs(self.view) @ (np.abs(s) + (reach or 1.0))
+        seen = np.abs(self.view) @ (np.abs(s) + reach)
         slopes = np.abs(self.costs.gradients(self.view @ s))
         return float(abs(self.values(s).max()) + slopes.dot(seen).max())
 
@@ -109,19 +110,34 @@ class Coordinator:
             return None
         if self.commons.costs is None and not self.commons.rows:
             return Change(drift, np.zeros(n))
-        dp = self._price_change(quote, drift, give)
-        return None if dp is None else Change(drift - give @ dp, dp)
+        chosen = self._working_set(quote.aggregate)
+        # Δp is counted in units of s, so that those of the costs drop out. Two rates suggest
+        # themselves: the scenarios' slope over the size of s, and the players' own stiffness.
+        slope = largest(self.commons.gradients(quote.aggregate, chosen))
+        length = max(largest(quote.aggregate), largest(quote.aggregate + drift))
+        rates = [slope / length] if slope and length else []
+        rates.append(1 / (largest(give) or 1.0))
+        for exact, rate in itertools.product((True, False), rates):
+            if (dp := self._price_change(quote, drift, give, chosen, rate, exact)) is not None:
+                return Change(drift - give @ dp, dp)
+        return None
 
-    def _price_change(self, quote: Quote, drift: Vector, give: Array) -> Vector | None:
-        """Solve for (s, Δp, y) on the scenarios that matter, which are found a few at a time."""
+    def _working_set(self, s: Vector) -> Indices:
+        """The scenarios that have weight, unless all have, and the dearest."""
+        y = self.duals.weights
+        weighed = (y + self.center).nonzero()[0] if np.count_nonzero(y) < len(y) else np.arange(0)
+        return np.union1d(weighed, _top(self.commons.values(s), FEW))
+
+    def _price_change(
+        self, quote: Quote, drift: Vector, give: Array, chosen: Indices, rate: float, exact: bool
+    ) -> Vector | None:
+        """Solve for (s, Δp, y) on the scenarios that matter, which are found a few at a time.
+
+        Unless `exact`, the costs are linearised, and less accuracy will do.
+        """
         commons, n, (y, _) = self.commons, self.commons.width, self.duals
         z = np.concatenate([quote.aggregate, np.zeros(n)])
         excess = commons.values(quote.aggregate)
-        chosen = y.nonzero()[0] if np.count_nonzero(y) < len(y) else np.arange(0)
-        chosen = np.union1d(np.union1d(chosen, self.center.nonzero()[0]), _top(excess, FEW))
-        # Δp is counted in units of the aggregate, so that the units of the costs drop out.
-        slope, length = largest(commons.gradients(quote.aggregate, chosen)), largest(z)
-        rate = slope / length if slope and length else 1 / (largest(give) or 1.0)
         unit = rate * np.eye(n)
         F = Affine(
             Dense(np.block([[0 * unit, -unit], [unit, rate**2 * give]])),
@@ -133,7 +149,10 @@ class Coordinator:
             point = point_at(system, np.concatenate([z, start]))
             level = [excess.max()] if len(y) else []
             point = point._replace(multipliers=np.concatenate([self.duals.prices, level]))
-            found = solve_system(system, point, 1e-9, warm=True)
+            if not exact:
+                J = system.jacobian(point.x)
+                system = System.of_matrix(J, point.value - J.matvec(point.x), system.constraints)
+            found = solve_system(system, point, 1e-9 if exact else 1e-6, warm=True)
             if found is None:
                 return None
             z, y = found.x[: 2 * n], np.zeros(len(y))

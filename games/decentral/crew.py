@@ -1,7 +1,6 @@
 """Where the groups live: in this process, or on the workers of a Dask cluster."""
 
 import asyncio
-import pickle
 import time
 import uuid
 import weakref
@@ -163,6 +162,12 @@ def hire(make: Callable[[Any], Any], parts: Sequence[Any], client: Any) -> Crew:
     return Crew(make, parts) if client is None else DaskCrew(make, parts, client)
 
 
+def _bytes(message: Any) -> int:
+    if isinstance(message, tuple | list):
+        return sum(map(_bytes, message))
+    return 0 if message is None else getattr(message, "nbytes", 8)
+
+
 class Line:
     """The coordinator's line to a crew, for one solve. All that passes is counted and shown."""
 
@@ -175,8 +180,7 @@ class Line:
         traffic = self.traffic
         traffic.rounds += 1
         traffic.seconds += sum(seconds)
-        traffic.bytes_sent += len(replies) * len(pickle.dumps((subject, message)))
-        traffic.bytes_sent += sum(len(pickle.dumps(reply)) for reply in replies)
+        traffic.bytes_sent += len(replies) * _bytes(message) + _bytes(replies)
         if self.listener is not None:
             self.listener(Round(traffic.rounds, subject, message, replies))
         return replies

@@ -83,6 +83,7 @@ class Group:
         units = measure(self.box, start.x, start.value, self.system.linearize(*start[::2]))
         self.kkt = PortedKKT(units.kkt.scales)
         self.units = replace(units, kkt=self.kkt)
+        self.negligible = NOISE * units.length[: len(start.x)]
         gait = BOLD if bold and self.box.bounded else STEADY
         self.path = Path(self.system, self.units, gait)
         self.now = self.path.begin(start, scale)
@@ -171,7 +172,7 @@ class Group:
         push = self.system.push(self.value + force + self.J.matvec(dx), self.A, self.multipliers)
         flips = mend(self.face, self.units, v, push, self.sides, self.held)
         # No point near 0 is accurate relative to its own size, but 0 itself may be.
-        self.x = box.clip(v[:n] * (np.abs(v[:n]) > NOISE * self.units.length[:n]))
+        self.x = box.clip(v[:n] * (np.abs(v[:n]) > self.negligible))
         return self._report(step=largest(dx), flips=len(flips))
 
     def leeway(self) -> Array:
@@ -209,9 +210,11 @@ class Group:
         self.center = 0.0
         return largest(self.x - self.guess)
 
-    def anchor(self) -> None:
-        """Let the weight pull towards the guess of the limit."""
-        self.center = self.box.clip(self.guess)
+    def anchor(self, negligible: float) -> None:
+        """Let the weight pull towards the guess of the limit, or to 0 if it is all but that."""
+        vanished = largest(self.guess) <= negligible
+        self.center = self.box.clip(self.guess * (not vanished))
+        self.negligible = np.maximum(self.negligible, 1e-3 * negligible * vanished)
 
     def release(self) -> float:
         """Let it pull towards 0 again, and say how far x has strayed from the guess."""

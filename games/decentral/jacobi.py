@@ -20,27 +20,28 @@ EXACT = 1e-4  # a best response counts as found when steps have shrunk by this m
 class Tariff(NamedTuple):
     """The aggregate, and the weighted scenario cost: its gradient and Hessian, if it is quadratic.
 
-    For any other cost, the weights and the scenarios themselves.
+    For any other cost, the weights and None: the players then know the scenarios themselves.
     """
 
     aggregate: Vector
     first: Vector
-    second: Array | Commons
+    second: Array | None
 
-    def prices(self, shifts: Array) -> Array:
+    def prices(self, shifts: Array, commons: Commons | None) -> Array:
         """The cost's gradient at the aggregate plus each row of `shifts`."""
         s, first, second = self
-        if isinstance(second, np.ndarray):
+        if second is not None:
             return first + shifts.dot(second)
-        assert second.costs is not None
-        views = (s + shifts).dot(second.view.T)
-        return np.array([second.costs.gradient(view, first) for view in views]).dot(second.view)
+        assert commons is not None and commons.costs is not None
+        views = (s + shifts).dot(commons.view.T)
+        return np.array([commons.costs.gradient(view, first) for view in views]).dot(commons.view)
 
 
 class Sweeper:
     """A group of players, each of whom answers the others' last strategies alone."""
 
-    def __init__(self, share: Share, x: Vector) -> None:
+    def __init__(self, share: Share, x: Vector, commons: Commons | None) -> None:
+        self.commons = commons
         self.share, self.x, self.center, self.stiffer = share, x, x, 0.0
 
     def _reply(self) -> tuple[Vector, Vector]:
@@ -65,7 +66,8 @@ class Sweeper:
         share, v, first, last = self.share, self.x, 0.0, np.inf
         for _ in range(10_000):
             shifts = share.terms(v - self.x)
-            slope = share.apart(v, tariff.aggregate + shifts) + share.charged(tariff.prices(shifts))
+            slope = share.charged(tariff.prices(shifts, self.commons))
+            slope += share.apart(v, tariff.aggregate + shifts)
             slope += eta * v + tau * (v - self.center)
             ahead = share.X.nearest(v - slope / (tau + eta + own + self.stiffer))
             move = float(np.linalg.norm(ahead - v))

@@ -34,7 +34,7 @@ class Negotiated(Equilibrium):
     rounds : int
         How many times every party sent a message and waited for the answers.
     bytes_sent : int
-        The size of all those messages, in both directions.
+        The size of the numbers in all those messages, in both directions.
     """
 
     rounds: int

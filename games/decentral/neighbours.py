@@ -9,6 +9,7 @@ Mixing keeps the mean of u, so the estimates agree only on the truth. This is th
 Nedić and Shanbhag (2016), with a constant step and enough mixing to converge linearly.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +29,8 @@ from vilab.driver import VI, Method
 from vilab.linalg import Matrix, as_matrix
 from vilab.newton.residual import scatter
 from vilab.solving import solve
+
+RETUNE = 10  # in a nonlinear game, the steps between two looks at the slopes
 
 
 class Mixer:
@@ -89,11 +92,15 @@ class Gossip:
         if own_ports(game) is None:
             raise ModelError("gossip is for aggregative games, such as games.AggregativeGame")
         mixer, share = Mixer(self._adjacency(game)), deal(game, 1).shares[0]
-        step, shrink = _tuned(game, share, self.step)
+        points = [generic_point(game.X, seed) for seed in range(1 if game.F.is_affine else 5)]
+        first = _tuned(game, share, self.step, points)
 
         def steps(vi: VI, x: Vector) -> Iterator[Vector]:
+            step, shrink = first
             u = mixer.mix(share.terms(x), 1e-3 * shrink)
-            while True:
+            for count in itertools.count(1):
+                if not game.F.is_affine and not count % RETUNE:
+                    step, shrink = _tuned(game, share, self.step, [x])
                 ahead = vi.project(x - step * share.apart(x, len(u) * u))
                 x, u = ahead, mixer.mix(u + share.terms(ahead - x), shrink)
                 yield x
@@ -146,15 +153,16 @@ def gossip(graph: Any, *, step: float | None = None) -> Gossip:
     return Gossip(graph, step)
 
 
-def _tuned(game: Game, share: Share, step: float | None) -> tuple[float, float]:
+def _tuned(
+    game: Game, share: Share, step: float | None, points: list[Vector]
+) -> tuple[float, float]:
     """The step α, and how much each mixing must shrink the disagreement e of the estimates.
 
     With exact estimates the distance d to the equilibrium would shrink by q. So d⁺ ≤ q d + a e and
     e⁺ ≤ shrink·(e + w((1 + q) d + a e)), where a = α N max|∂F_i/∂s| and w = max|W_i|. Both go to 0
-    if shrink·(1 + w a + w a (1 + q)/(1 − q)) < 1. Slopes that vary are taken at sampled points.
+    if shrink·(1 + w a + w a (1 + q)/(1 − q)) < 1. The slopes are taken at `points`.
     """
     F = game.F
-    points = [generic_point(game.X, seed) for seed in range(1 if F.is_affine else 5)]
     moduli, norms = zip(*(_constants(as_matrix(F.jacobian(x))) for x in points), strict=True)
     modulus, L = min(moduli), max(norms)
     if not modulus > 1e-12 * L:

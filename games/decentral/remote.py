@@ -66,7 +66,7 @@ class RemoteEquilibrium:
         return np.concatenate(self.apply(_flat))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_visit": Crew(Resident, []).call}
+        return {**vars(self), "_visit": Crew(id, []).call}
 
     def __repr__(self) -> str:
         s = np.array2string(self.aggregate, precision=6, threshold=12, separator=", ")
@@ -146,8 +146,8 @@ class DistributedGame:
                 "the scenarios must be costs, such as vl.QuadraticCosts, of an aggregate with "
                 f"{commons.width} entries"
             )
-        quadratic = isinstance(costs, QuadraticCosts)
-        if self._convex and quadratic and costs.convexity().status != "proved":
+        bent = isinstance(costs, QuadraticCosts) and costs.convexity().status != "proved"
+        if self._convex and bent:
             raise ModelError("the costs are declared convex, but one of their slopes is negative")
         return replace(commons, costs=costs)
 
@@ -212,7 +212,7 @@ class DistributedGame:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy that is sent to a worker can price a decision, but cannot reach the players."""
-        return {**vars(self), "_crew": Crew(Resident, []), "_turn": nullcontext(), "_tickets": None}
+        return {**vars(self), "_crew": Crew(id, []), "_turn": nullcontext(), "_tickets": None}
 
     def subset(self, indices: Indices) -> Self:
         return self.with_scenarios(self._costs.subset(np.asarray(indices)))

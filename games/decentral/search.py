@@ -25,6 +25,8 @@ class Search:
     ----------
     report : Report
         The groups' last reports, as one.
+    reach : float
+        A size for the variables that does not vanish when they do.
     weight : float
         The players' gradient has weight·x added.
     residual : float
@@ -37,7 +39,7 @@ class Search:
         self.line, self.coordinator = line, Coordinator(commons)
         self.tol, self.max_iter, self.deadline = tol, max_iter, time.monotonic() + time_limit
         self.iterations, self.weight, self.residual = 0, 0.0, np.inf
-        self.move("open")
+        self.reach = self.move("open").size or 1.0
 
     def move(self, subject: str, *message: Any) -> Report:
         """A round after which the players may stand elsewhere."""

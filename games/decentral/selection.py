@@ -35,7 +35,7 @@ def select(search: Search, apart: bool) -> None:
 
 
 def _size_of_costs(search: Search) -> float:
-    return search.coordinator.commons.size(search.report.total, search.report.size)
+    return search.coordinator.commons.size(search.report.total, search.reach)
 
 
 def _weights_are_unique(search: Search) -> bool:
@@ -70,13 +70,13 @@ def _rank(matrix: Array) -> int:
 def _follow(search: Search, stiffness: float, size: float, solved: bool) -> None:
     coordinator = search.coordinator
     row: list[Vector] = []
-    unbiased = None
+    unbiased, length = None, 0.0
 
     def agreed(weights: Vector, moved: float, step: float) -> bool:
-        if not (moved <= GOAL and step <= GOAL * search.report.size):
+        if not (moved <= GOAL and step <= GOAL * length):
             return False
         search.weight, coordinator.pull = FIRST * stiffness, FIRST * size
-        return _confirmed(search, np.where(weights > GOAL / 100, weights, 0))
+        return _confirmed(search, np.where(weights > GOAL / 100, weights, 0), length)
 
     for level in range(LEVELS):
         share = FIRST / RATIO**level
@@ -85,10 +85,11 @@ def _follow(search: Search, stiffness: float, size: float, solved: bool) -> None
             search.solve(afresh=solved)
         step, solved = search.move("extrapolate", RATIO, not level).step, True
         row, moved = extrapolated(row, coordinator.duals.weights, RATIO)
+        length = max(length, search.report.size)  # which does not vanish if the limit is 0
         if agreed(row[-1], moved, step):
             return
-        if level and search.weight and (level > 2 or step > FAR * search.report.size):
-            settled, weights = _unbias(search), coordinator.duals.weights
+        if level and search.weight and (level > 2 or step > FAR * length):
+            settled, weights = _unbias(search, length), coordinator.duals.weights
             step = max(search.line.ask("compare", unbiased is None))
             moved = np.inf if unbiased is None else largest(weights - unbiased)
             if settled and unbiased is not None and agreed(unbiased, moved / FAIR, step / FAIR):
@@ -97,7 +98,7 @@ def _follow(search: Search, stiffness: float, size: float, solved: bool) -> None
     raise Halt(Status.STALLED, "the path to the equilibrium of least norm did not settle")
 
 
-def _unbias(search: Search) -> bool:
+def _unbias(search: Search, length: float) -> bool:
     """Cancel the bias of this ε by adding up gradients, as in the method of multipliers.
 
     That needs an ε below the least curvature, where extrapolation needs one far below. A player
@@ -105,7 +106,7 @@ def _unbias(search: Search) -> bool:
     """
     coordinator, settled, moves = search.coordinator, False, []
     for count in range(10):
-        moves.append(max(search.line.ask("accumulate")) / (search.report.size or 1.0))
+        moves.append(max(search.line.ask("accumulate")) / (length or 1.0))
         rate = moves[-1] / (moves[-2] or 1.0) if count > 1 else 1.0
         settled = count > 0 and moves[-1] * min(10 * rate, 1) <= GOAL
         coordinator.center = coordinator.duals.weights
@@ -115,13 +116,13 @@ def _unbias(search: Search) -> bool:
     return settled
 
 
-def _confirmed(search: Search, weights: Vector) -> bool:
+def _confirmed(search: Search, weights: Vector, length: float) -> bool:
     """Whether a proximal step from the guess stays near it, and ends at a solution."""
     coordinator = search.coordinator
-    search.line.ask("anchor")
+    search.line.ask("anchor", GOAL * length)
     coordinator.center = weights
     finished = search.finish(patience=4)
-    strayed = max(search.line.ask("release")) / (search.report.size or 1.0)
+    strayed = max(search.line.ask("release")) / (length or 1.0)
     search.weight, coordinator.pull, coordinator.center = 0.0, 0.0, np.zeros(len(weights))
     if not finished or max(strayed, largest(coordinator.duals.weights - weights)) > FAIR * GOAL:
         return False

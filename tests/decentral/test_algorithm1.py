@@ -40,6 +40,14 @@ def test_an_outer_step_solves_the_regularised_problem(build):
     assert found.loops.sweeps.sum() == len(found.loops.moves) == found.rounds - 3
 
 
+def test_costs_may_be_callables():
+    own = [lambda v: (v[0] - 1) ** 2 + v[0] * v[1], lambda v: v[1] ** 2]
+    players = [games.Player(1, cost, UNIT) for cost in own]
+    game = games.ScenarioGame(players, lambda v, t: (v.sum() - t[0]) ** 2, None, [1], convex=True)
+    found = game.solve(method=games.algorithm1(eta=lambda k: 0))
+    assert found.x == pytest.approx([1, 0], abs=1e-4)
+
+
 def test_tau_is_just_above_the_sum_of_the_other_blocks():
     # Each player's row has 3 for the other and |(1, −1)| for the weights, against its own 2.
     game = scenario([x**2 + 3 * x * y, y**2 - 3 * x * y], UNIT, theta * (x + y), [1, -1])

@@ -30,7 +30,7 @@ def test_neighbours_reach_the_central_answer(name):
 
 
 def test_a_nonlinear_game_reaches_its_published_point():
-    found = games.cournot().solve(method=games.gossip(nx.cycle_graph(5), step=0.5))
+    found = games.cournot().solve(method=games.gossip(nx.cycle_graph(5)))
     assert found.x == pytest.approx([36.932511, 41.818142, 43.706579, 42.659240, 39.178953])
 
 

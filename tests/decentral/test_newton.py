@@ -44,6 +44,11 @@ GAMES = {
     "an idle group": fleet(lambda d: {"energy": d["energy"] * (np.arange(40) > 25)}),
     "copied scenarios": fleet(copies),
     "zero slopes": fleet(half_flat),
+    "zero slopes, many vehicles": fleet(half_flat, vehicles=400),
+    "nothing to charge": fleet(lambda d: {"energy": 0 * d["energy"], "max_energy": 0}),
+    "all scenarios tie at 0": lambda: games.Game(
+        vl.Affine(np.eye(3)), vl.Box(-np.ones(3), 1), 3
+    ).with_worst_case(vl.QuadraticCosts(None, draws(20, 3) - 0.5)),
     "linear": fleet(lambda d: {"base_slope": 0, "slopes": 0}),
     "tiny costs": fleet(lambda d: {name: 1e-9 * d[name] for name in COSTS}),
     "huge costs": fleet(lambda d: {name: 1e9 * d[name] for name in COSTS}),
