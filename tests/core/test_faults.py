@@ -234,3 +234,16 @@ def test_an_unbounded_program_in_mixed_units_is_not_solved():
 
 def test_a_blank_row_under_a_huge_force():
     assert_allclose(solved(1e12 * F, square(A_ub=[[1, 1], [0, 0]], b_ub=[1, 0])), [0.75, 0.25])
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        vl.Ball([0, 0], 1) & vl.Ball([3, 0], 1),
+        vl.Ball([-2, 0], 1) & vl.SecondOrderCone(2),
+        vl.Ball([-1e-5, -1e-5], 1e-5) & vl.Simplex(2, 1e-5),
+    ],
+)
+def test_curved_sets_that_do_not_meet(X):
+    with pytest.raises(vl.ModelError, match="empty"):
+        solved(F, X)

@@ -144,3 +144,24 @@ def test_an_operator_keeps_its_own_copy_of_the_data():
     F = vl.Affine(M)
     M[0, 0] = -1
     assert_allclose(F([1, 1]), [1, 1])
+
+
+def test_rounding_proves_nothing():
+    def times(*weights):
+        return sum(vl.Affine(Diagonal(np.array([weight]))) for weight in weights)
+
+    assert not times(0.1, 0.2, -0.3).monotonicity().strict
+    assert times(1e20, -1.0, -1e20).monotonicity().status != "proved"
+    image = vl.Box(0, 1).image(Diagonal(np.ones(1)), np.array([1e17]))
+    assert image.lower < image.upper
+
+
+def test_a_declared_deficit_stays_declared():
+    F = 2 * vl.Function(np.sin, 1).declare(modulus=-1).pullback([[1]])
+    assert F.regularized(3).monotonicity().declared
+
+
+def test_a_twin_symbol_is_not_silently_ignored():
+    x, b = sympy.Symbol("x"), sympy.Symbol("b", positive=True)
+    with pytest.raises(vl.ModelError, match="two different symbols"):
+        vl.Symbolic([b * x], [x]).subs({sympy.Symbol("b"): 1})

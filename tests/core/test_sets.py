@@ -43,7 +43,7 @@ SETS = {
     ),
     "cone": (vl.SecondOrderCone(6), lambda x: [cp.norm(x[1:]) <= x[0]]),
     "sublevel": (
-        vl.Sublevel([sum(sympy.exp(s) for s in v) - 9, v[0] ** 2 - v[1]], v),
+        vl.Sublevel([sum(sympy.exp(s) for s in v) - 9, v[0] ** 2 <= v[1]], v),
         lambda x: [cp.sum(cp.exp(x)) <= 9, x[0] ** 2 <= x[1]],
     ),
     "callable": (

@@ -52,7 +52,8 @@ class Verdict:
         return self.status == "proved"
 
     def __repr__(self) -> str:
-        head = f"{self.claim}: {'declared' if self.declared else self.status}"
+        vouched = self.declared and self.status == "proved"
+        head = f"{self.claim}: {'declared' if vouched else self.status}"
         if self.status == "proved" and self.modulus is not None:
             head += f", modulus {self.modulus:.6g}"
         if self.condition is not None:

@@ -13,7 +13,6 @@ from vilab.core.arrays import Vector
 from vilab.linalg import Dense, Matrix, Stack
 from vilab.linalg.algebra import FEW_PARTS, gather
 
-
 LOOSE = 1e4
 
 

@@ -1,6 +1,7 @@
 """Why a problem has no answer: its set is empty, or nothing in the set can solve it."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,8 +9,10 @@ import scipy.sparse as sp
 from vilab.core.arrays import Vector, largest
 from vilab.linalg import Diagonal, Matrix, Sparse, Zero, block_diagonal
 from vilab.newton.constraints import Constraints, Curve, Rows
-from vilab.newton.strategy import point_at, solve_system
+from vilab.newton.proximal import proximal_steps
+from vilab.newton.strategy import first_solution, inner_start, newton, point_at
 from vilab.newton.system import System
+from vilab.newton.units import off_center
 
 CLEAR = 1e-9  # a violation below this share of a row's own terms proves nothing
 
@@ -46,7 +49,7 @@ def least_violation(box: Constraints) -> Vector | None:
     None if the least-squares problem that tells was not solved.
     """
     n, m = len(box.lower), len(box.limits[0]) - len(box.lower)
-    x = box.clip(box.center + (0 if box.linear else 0.5))
+    x = box.center if box.linear else off_center(box, inner_start(box))
     unit = box.magnitudes(x).matvec(np.ones(n))
     unit[~(unit > 0)] = 1
     slack = sp.diags_array(-unit, offsets=n, shape=(m, n + m), format="csr")
@@ -57,11 +60,15 @@ def least_violation(box: Constraints) -> Vector | None:
             body = Sparse(_widened(group.body, group.columns, n + m) + slack[at])
         else:
             body = _Relaxed(group.body, group.columns, Sparse(slack[at]), n + m)
-        groups.append(replace(group, body=body, start=0))
+        # A cone stays as it is: relaxed, it would have a kink where the kernel expects none.
+        groups.append(group if group.cone else replace(group, body=body, start=0))
     free = np.full(m, np.inf)
     relaxed = Constraints.of_bounds(np.r_[box.lower, -free], np.r_[box.upper, free], *groups)
     system = System.of_matrix(Diagonal(np.r_[np.zeros(n), np.ones(m)]), np.zeros(n + m), relaxed)
-    solution = solve_system(system, point_at(system, np.r_[x, np.zeros(m)]), 1e-8)
+    rows = box.values(x)
+    start = point_at(system, np.r_[x, (rows - rows.clip(*(end[n:] for end in box.limits))) / unit])
+    points = chain(newton(system, start), proximal_steps(system, start))
+    solution = first_solution(system, start, points, 1e-8)
     if solution is None:
         return None
     x, missed = solution.x[:n], solution.x[n:]

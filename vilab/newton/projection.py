@@ -7,7 +7,7 @@ from vilab.core.errors import ModelError, SolveError
 from vilab.linalg import Diagonal
 from vilab.newton.constraints import Constraints
 from vilab.newton.diagnosis import why_empty
-from vilab.newton.rescue import proximal_steps
+from vilab.newton.proximal import proximal_steps
 from vilab.newton.strategy import first_solution, inner_start, point_at, solve_system
 from vilab.newton.system import System, is_finite
 

@@ -28,11 +28,7 @@ class Units:
 
 def measure(box: Constraints, x: Vector, value: Vector, J: Matrix) -> Units:
     """Read the units off the set's extent if it has one, and else equilibrate the KKT matrix."""
-    at = x
-    if not box.linear:  # a curve may be flat at x, so read its slopes some way off
-        away = np.where(box.extent < np.inf, box.extent / 3, largest(x) or 1.0)
-        at = inward(x, away * scatter(len(x)), box.lower, box.upper)
-        at = at if np.isfinite(box.values(at).sum()) else x
+    at = x if box.linear else off_center(box, x)
     sizes = box.magnitudes(at)
     if box.bounded:
         length = np.where(box.extent > 0, box.extent, box.extent.max() or 1.0)
@@ -53,6 +49,13 @@ def measure(box: Constraints, x: Vector, value: Vector, J: Matrix) -> Units:
         KKT(np.concatenate([stiffness, compliance])),
         KKT.softness(J),
     )
+
+
+def off_center(box: Constraints, x: Vector) -> Vector:
+    """A point some way off x, where to read the slopes of curves that may be flat at x."""
+    away = np.where(box.extent < np.inf, box.extent / 3, largest(x) or 1.0)
+    at = inward(x, away * scatter(len(x)), box.lower, box.upper)
+    return at if np.isfinite(box.values(at).sum()) else x
 
 
 def _equilibrate(

@@ -1,6 +1,7 @@
 """Operators made of operators: each states its formula, and how the constants pass through it."""
 
 import copy
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from vilab.core.arrays import Vector, as_number, as_point, as_vector
+from vilab.core.arrays import EPS, Vector, as_number, as_point, as_vector
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
 from vilab.linalg import Matrix, add, as_matrix, block_diagonal, congruence, spectrum
@@ -21,10 +22,16 @@ from vilab.sets import Product, Set
 def combined(rule: str, modulus: float | None, parts: Sequence[Verdict], strict: bool) -> Verdict:
     """The verdict that `rule` draws from those on the parts, given the modulus it yields."""
     proof = (rule, *(f"  {line}" for part in parts for line in repr(part).splitlines()))
-    if modulus is None or modulus < 0:
-        return Verdict("unknown", modulus, proof)
     declared = any(part.declared for part in parts)
+    if modulus is None or modulus < 0:
+        return Verdict("unknown", modulus, proof, declared=declared and modulus is not None)
     return Verdict("proved", modulus, proof, strict=strict, declared=declared)
+
+
+def total_of(moduli: Sequence[float]) -> float:
+    """The sum of moduli, where a surplus that rounding could explain counts as none."""
+    total = math.fsum(moduli)
+    return 0.0 if 0 < total <= 4 * EPS * sum(map(abs, moduli)) else total
 
 
 def modulus_of(verdict: Verdict) -> float | None:
@@ -103,7 +110,7 @@ class Sum(Combinator):
     def monotonicity(self, X: Set | None = None, judge: Judge = by_rules) -> Verdict:
         verdicts = [judge(term, X) for term in self.parts]
         moduli = [m for m in map(modulus_of, verdicts) if m is not None]
-        modulus = sum(moduli) if len(moduli) == len(verdicts) else None
+        modulus = total_of(moduli) if len(moduli) == len(verdicts) else None
         strict = min(moduli, default=0) >= 0 and any(verdict.strict for verdict in verdicts)
         return combined("a sum: the moduli add", modulus, verdicts, strict)
 
@@ -132,7 +139,8 @@ class Scaled(Combinator):
             if self.is_affine and not self.parameters:
                 from vilab.operators.affine import Affine
 
-                return Affine(self._constant).monotonicity(X)
+                if not spectrum.curvature(self._constant).rounded:  # else floats may hide the sign
+                    return Affine(self._constant).monotonicity(X)
             reason = "a negative multiple turns the inequality round"
             return Verdict("unknown", proof=(reason,))
         verdict = judge(self.parts[0], X)

@@ -48,6 +48,10 @@ class Symbolic(Operator):
                 raise ModelError(f"{symbol!r} is text; subs takes the SymPy symbols themselves")
             if symbol in self.variables:
                 raise ModelError(f"{symbol} is a variable, not a parameter")
+            if symbol not in self.parameters and str(symbol) in map(str, self.parameters):
+                raise ModelError(
+                    f"two different symbols are called {symbol}; make it once, with its assumptions"
+                )
         given = dict(zip(values, as_expressions(list(values.values()), "values"), strict=True))
         return Symbolic([e.xreplace(given) for e in self.expressions], self.variables)
 

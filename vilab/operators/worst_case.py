@@ -22,7 +22,7 @@ from vilab.linalg import (
 )
 from vilab.linalg.composite import merge_ports
 from vilab.operators.base import Judge, Operator, by_rules
-from vilab.operators.combinators import Combinator, combined, modulus_of
+from vilab.operators.combinators import Combinator, combined, modulus_of, total_of
 from vilab.operators.scenarios import ScenarioCosts
 from vilab.sets import Set
 
@@ -105,7 +105,7 @@ class WorstCase(Combinator):
         if modulus is None or curvature is None:
             modulus = None
         elif curvature < 0:
-            modulus += curvature * spectrum.norm(self.aggregate) ** 2
+            modulus = total_of([modulus, curvature * spectrum.norm(self.aggregate) ** 2])
         elif curvature > 0:
             modulus += curvature * spectrum.least_gain(self.aggregate)
         strict = own.strict and convex.status == "proved"

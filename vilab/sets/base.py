@@ -9,7 +9,7 @@ import numpy as np
 
 from vilab.core.arrays import Array, Vector, as_count, as_point
 from vilab.core.errors import ModelError
-from vilab.linalg import Diagonal, Matrix, Summation
+from vilab.linalg import Diagonal, Matrix, Sparse, Summation
 from vilab.newton.constraints import Constraints
 
 
@@ -81,22 +81,9 @@ class Set:
 
         if offset is None and isinstance(A, Diagonal) and (A.diagonal == 1).all():
             return self
-        if not isinstance(A, Summation):
-            from vilab.linalg import Sparse
-
-            A = Sparse(A.tosparse())
-        up, down = A.entrywise(lambda a: np.maximum(a, 0)), A.entrywise(lambda a: np.maximum(-a, 0))
-        ends = []
-        for near, far in (
-            (-self.bounds().lower, self.bounds().upper),
-            (self.bounds().upper, -self.bounds().lower),
-        ):
-            endless = up.matvec(np.isinf(near) * 1.0) + down.matvec(np.isinf(far) * 1.0)
-            near, far = np.nan_to_num(near, posinf=0), np.nan_to_num(far, posinf=0)
-            slack = 1e-12 * (up.matvec(np.abs(near)) + down.matvec(np.abs(far)))
-            ends.append(np.where(endless > 0, np.inf, up.matvec(near) + down.matvec(far) + slack))
-        shift = 0.0 if offset is None else offset
-        return Box(shift - ends[0], shift + ends[1])
+        A = A if isinstance(A, Summation) else Sparse(A.tosparse())
+        box, shift = self.bounds(), 0.0 if offset is None else offset
+        return Box(-_most(A, -box.upper, -box.lower, -shift), _most(A, box.lower, box.upper, shift))
 
     def confines_to_simplex(self, at: slice) -> bool:
         """Whether x[at] is evidently nonnegative with sum 1, for every x of the set."""
@@ -115,6 +102,18 @@ class Set:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(dim={self.dim})"
+
+
+def _most(A: Matrix, lower: Vector, upper: Vector, shift: Vector | float) -> Vector:
+    """An upper bound on A x + shift over a box, rounded outward."""
+    most, size, endless = np.zeros((3, A.shape[0]))
+    most, size = most + shift, size + np.abs(shift)
+    for sign, end in (1, upper), (-1, -lower):
+        part = A.entrywise(lambda a, sign=sign: np.maximum(sign * a, 0))  # type: ignore[misc]
+        finite = np.where(np.isinf(end), 0, end)
+        endless = endless + part.matvec(np.isinf(end) * 1.0)
+        most, size = most + part.matvec(finite), size + part.matvec(np.abs(finite))
+    return np.where(endless > 0, np.inf, most + 1e-12 * size)
 
 
 class Projection(Set):

@@ -1,6 +1,6 @@
 """Sets given by smooth convex inequalities."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ class Sublevel(Set):
 
     Parameters
     ----------
-    functions : SymPy expressions, or a callable that returns one value or `count` values
+    functions : SymPy expressions or inequalities, or a callable that returns `count` values
     variables : SymPy symbols, or for a callable the number of variables
     jacobian : callable
         For a callable: its gradients, one a row.
@@ -65,6 +65,9 @@ class Sublevel(Set):
 
         from vilab.core import compile
 
+        weak, several = sympy.LessThan | sympy.GreaterThan, Iterable | sympy.MatrixBase
+        listed = functions if isinstance(functions, several) else [functions]
+        functions = [f.lts - f.gts if isinstance(f, weak) else f for f in listed]
         self.expressions = compile.as_expressions(functions, "functions")
         self.variables = x = compile.as_symbols(variables, "variables")
         self.dim, self.count = len(x), len(self.expressions)

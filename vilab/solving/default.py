@@ -44,7 +44,7 @@ def default(
         yield from _first_order(vi, start.x)
         return
     if effort >= WORTH_A_TRY and vi.X.projects_cheaply and multipliers is None:
-        yield from _while_promising(_first_order(vi, start.x), 2 * effort)
+        yield from _while_promising(_first_order(vi, start.x, newton=False), 2 * effort)
     for count, point in enumerate(newton(system, start, warm)):
         if warm and not count and point.settled and multipliers is None:
             point = _with_best_multipliers(system, start, point)
@@ -52,7 +52,7 @@ def default(
     for point in rescue(system, start):
         yield Step(*point)
     if vi.X.projects_cheaply:
-        yield from islice(_first_order(vi, start.x), LAST_RESORT)
+        yield from islice(_first_order(vi, start.x, newton=False), LAST_RESORT)
 
 
 def _with_best_multipliers(system: System, start: Point, point: Point) -> Point:
@@ -63,10 +63,10 @@ def _with_best_multipliers(system: System, start: Point, point: Point) -> Point:
     return point
 
 
-def _first_order(vi: VI, x: Vector) -> Iterator[Step]:
+def _first_order(vi: VI, x: Vector, newton: bool = True) -> Iterator[Step]:
     from vilab.algorithms.automatic import first_order
 
-    return first_order()(vi, x)
+    return first_order(newton=newton)(vi, x)
 
 
 def _effort(vi: VI, system: System, x: Vector) -> float:
