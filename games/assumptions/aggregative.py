@@ -23,6 +23,7 @@ from vilab.verify.reading import Reader
 from vilab.verify.tactics import QUICK, THOROUGH, Form, Strategy
 
 REDUCTION = "the players are alike, so take S on the mean move and one player's departure from it"
+FEW = 8  # variables in all, for a game to be written out
 PROFILE = "the points hold two players' strategies; any other players stand midway between them"
 
 
@@ -181,6 +182,10 @@ def _verdict(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: Any
                 break
     if against.status == "proved" and N in (1, 2) and not crowd.faults:
         return against
+    if isinstance(N, int) and N * n <= FEW and against.status != "refuted" and not crowd.faults:
+        whole = _written_out(cost, own, total, X, N)
+        if whole.status == "proved":
+            return replace(whole, proof=(f"write out all {N} players", *whole.proof))
     proof = (
         (*against.proof, PROFILE) if against.status == "refuted" or against.counterexample else ()
     )
@@ -244,7 +249,7 @@ def _instance(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: An
             for p, v in found.counterexample.items()
         }
         return replace(found, counterexample=values)
-    phi = [derivative(cost, x) + derivative(cost, s) for x, s in zip(own, total, strict=True)]
+    phi = _felt(cost, own, total)
     other = own if N == 1 else [sympy.Dummy(str(x)) for x in own]
     middle = [(a + b) / 2 for a, b in zip(own, other, strict=True)]
 
@@ -256,11 +261,28 @@ def _instance(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: An
     if N != 1:
         rest = felt(middle) * (N - 2) / 2 if N != 2 else sympy.zeros(len(own), 1)
         entries, variables = [*(felt(own) + rest), *(felt(other) + rest)], [*own, *other]
+    return _judged(entries, variables, X if N == 1 else Product(X, X))
+
+
+def _written_out(cost: Any, own: Sequence[Any], total: Sequence[Any], X: Set, N: int) -> Finding:
+    """The game itself, with variables for each player."""
+    rows = [[sympy.Dummy(f"{x}{i}") for x in own] for i in range(N)]
+    sums = dict(zip(total, map(sum, zip(*rows, strict=True)), strict=True))
+    phi = _felt(cost, own, total)
+    entries = [f.xreplace(sums | dict(zip(own, row, strict=True))) for row in rows for f in phi]
+    return _judged(entries, [x for row in rows for x in row], Product(*[X] * N))
+
+
+def _felt(cost: Any, own: Sequence[Any], total: Sequence[Any]) -> list[Any]:
+    """A player's gradient, who moves the sum as well."""
+    return [derivative(cost, x) + derivative(cost, s) for x, s in zip(own, total, strict=True)]
+
+
+def _judged(entries: list[Any], variables: list[Any], profiles: Set) -> Finding:
     if any(entry.has(sympy.nan, sympy.zoo, sympy.I) for entry in entries):
         return Finding("unknown")
 
     def monotone(F: Map) -> Finding:
         return decide(Map(F.reader, F.reader.off_kinks(F.values)))
 
-    profiles = X if N == 1 else Product(X, X)
     return examine(Symbolic(entries, variables), profiles, remaining() / 3, monotone, "monotone")

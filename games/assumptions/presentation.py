@@ -7,6 +7,7 @@ from textwrap import fill
 from typing import Any, NamedTuple
 
 from vilab.core.verdict import Truth, Verdict
+from vilab.verify.finding import readable
 
 WIDTH = 100
 _LATEX = {
@@ -46,7 +47,7 @@ class Line(NamedTuple):
     def reason(self) -> str:
         """For a statement that is not proved: its condition, or else the first thing to know."""
         if self.condition is not None:
-            return f"holds {self.link} {self.condition}"
+            return f"holds {self.link} {readable(self.condition)}"
         return "" if self.verdict.status == "proved" else "".join(self.verdict.proof[:1])
 
 
@@ -163,4 +164,4 @@ class Report:
 def _latex(condition: Any) -> str:
     import sympy
 
-    return str(sympy.latex(condition))
+    return str(sympy.latex(readable(condition)))

@@ -48,7 +48,7 @@ def test_exact_conditions(F, X, expected):
     ("F", "X"),
     [
         (one(x**3 + x**2 + a * x + sp.sin(x)), box(-1, 1)),
-        (banded(lambda u, v, w: a * v - u - w, 30), None),
+        (banded(lambda u, v, w: a * v - u - w, 60), None),
     ],
 )
 def test_a_sufficient_condition_says_so_and_suffices(F, X):

@@ -72,6 +72,33 @@ def test_a_symbolic_number_of_players_includes_one(cost, count):
         assert bool(holds.subs({N: count, a: value})) == (least > -1e-12)
 
 
+@pytest.mark.parametrize(("size", "exact"), [(3, True), (10, True), (34, True), (120, False)])
+def test_one_parameter_gives_an_interval(size, exact):
+    A = np.eye(size, k=1, dtype=int) + np.eye(size, k=2, dtype=int) * (size > 10)
+    A, v = A + A.T, sp.symbols(f"v:{size}")
+    entries = [v[i] + a * sum(v[j] for j in np.flatnonzero(A[i])) for i in range(size)]
+    verdict = vl.check_monotone(vl.Symbolic(entries, v))
+    assert verdict.exact == exact and len(verdict.condition.args) == 2
+    for end in -1 / np.linalg.eigvalsh(A)[[0, -1]]:
+        assert verdict.condition.subs(a, end * (1 - 1e-5))
+        assert not verdict.condition.subs(a, end * (1 + 1e-9))
+    assert "CRootOf" not in repr(verdict) + verdict.latex()
+
+
+def test_conditions_are_plain():
+    assert vl.check_monotone(vl.Symbolic([a * y, -s * x], [x, y])).condition == sp.Eq(a, s)
+    b = sp.Symbol("b", positive=True)
+    F = vl.Symbolic([(b - a) * x, (2 * b - a) * y], [x, y])
+    assert vl.check_strongly_monotone(F).condition == (b > a)
+
+
+def test_a_contest_has_no_counterexample_with_one_player():
+    general = check_aggregative(x - x / s, x, s, vl.Orthant(1), N)
+    assert general.status != "refuted" and general.condition is not sp.false
+    assert (general.counterexample or {}).get(N) != 1
+    assert check_aggregative(x - x / s, x, s, vl.Orthant(1), 3).status == "proved"
+
+
 def test_like_players_with_one_strategy():
     assert check_aggregative(x**2 - x * s, x, s, box(1, 1), N).status == "proved"
 

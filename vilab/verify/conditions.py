@@ -15,6 +15,7 @@ from vilab.verify.exact.work import attempt, spend
 from vilab.verify.maps import Map
 from vilab.verify.model.functions import KINKED
 from vilab.verify.model.sampling import tight_rows
+from vilab.verify.pencils import interval
 from vilab.verify.tactics import QUICK, Form
 from vilab.verify.tactics.extremes import at_corners, mixed, split
 from vilab.verify.tactics.rewriting import common_monomial, multiplied_out, partitions
@@ -40,7 +41,13 @@ class Needs(NamedTuple):
 def condition(F: Map, form: Form) -> tuple[Any, bool] | None:
     """A SymPy condition under which a matrix is semidefinite along the hull; and if it is exact."""
     deriver = Deriver(F)
-    if (needs := deriver.each(F.along_hull(form).blocks())) is None:
+    form = F.along_hull(form)
+    blocks = form.blocks()
+    large = any(len(block.rows) > 2 for block in blocks)
+    pencil = attempt(0.5, interval, F.field, form) if large else None
+    if pencil and (pencil[1] or any(len(block.rows) > MOST_ROWS for block in blocks)):
+        return pencil[0] & defined_when(F), pencil[1] and deriver.has_true_hull()
+    if (needs := deriver.each(blocks)) is None:
         return None
     relations = [deriver.relation(poly, ">=") for poly in deriver.tidied(needs.polys)]
     return sympy.And(*relations, defined_when(F)), needs.exact and deriver.has_true_hull()
@@ -63,6 +70,9 @@ class Deriver:
 
     def relation(self, poly: Poly, operator: str) -> Any:
         """A comparison with 0, with the terms moved to the side on which they are positive."""
+        content, factors = poly.factors()
+        if operator == ">=" and content < 0 and factors and all(k % 2 == 0 for _, k in factors):
+            return sympy.Or(*(self.relation(factor, "==") for factor, _ in factors))
         above = Poly({m: c for m, c in poly.terms.items() if c > 0})
         if above == poly and not poly.is_number:
             above -= Poly.number(poly.constant)

@@ -96,7 +96,11 @@ def _definite_when(F: Map) -> Finding:
     if not plain or any(map(deriver.varies, form.monomials.generators)):
         return Finding("unknown")
     minors = (minor for block in blocks for minor in principal_minors(block, leading=True))
-    holds = sympy.And(*(deriver.relation(deriver.reduced(minor), ">") for minor in minors))
+    needs = list(dict.fromkeys(map(deriver.reduced, minors)))
+    for need in needs[:12]:
+        if any(other != need and deriver.goal.follows(need - other) for other in needs[:12]):
+            needs.remove(need)
+    holds = sympy.And(*(deriver.relation(need, ">") for need in needs))
     proof = ("the symmetric part of the Jacobian is constant, and its leading minors must be > 0",)
     return Finding("unknown", proof=proof, condition=holds, exact=deriver.has_true_hull())
 

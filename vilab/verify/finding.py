@@ -47,10 +47,11 @@ class Finding(Verdict):
 
         if self.condition is None or self.condition is sympy.true:
             return rf"\text{{{'declared' if self.declared else self.status}}}"
-        return str(sympy.latex(self.condition))
+        return str(sympy.latex(readable(self.condition)))
 
     def __repr__(self) -> str:
-        shown = replace(self, condition=None) if self.status != "unknown" else self
+        condition = readable(self.condition) if self.status == "unknown" else None
+        shown = replace(self, condition=condition)
         head, *proof = Verdict.__repr__(shown).split("\n")
         if self.constant is not None:
             head += f", constant {self.constant:.6g}"
@@ -64,6 +65,15 @@ class Finding(Verdict):
         conditional = self.status == "unknown" and self.condition is not None
         formula = f"<p>$${escape(self.latex())}$$</p>" if conditional else ""
         return f"<pre>{escape(repr(self))}</pre>{formula}"
+
+
+def readable(condition: Any) -> Any:
+    """A condition to show, with decimals in the place of roots that have no short formula."""
+    if condition is None:
+        return None
+    import sympy
+
+    return condition.xreplace({root: root.evalf(8) for root in condition.atoms(sympy.CRootOf)})
 
 
 def answer(question: Callable[[], Finding], work: float, claim: str = "monotone") -> Finding:
