@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from vilab.core.errors import ModelError, SolveError
 PATIENCE = 0.5  # the seconds between two looks at whether the workers are still there
 CLOSED = "the players are out of reach: their game was closed, or this is a copy sent elsewhere"
 
-_RESIDENTS: dict[tuple[str, int], Any] = {}  # the members that this worker process holds
+_RESIDENTS: dict[tuple[str, int], "Crew"] = {}  # those that this worker process holds
 
 
 class Round(NamedTuple):
@@ -60,16 +61,20 @@ class Crew:
 
 
 class DaskCrew(Crew):
-    """The same, with each member made on a worker and kept there."""
+    """The same, with a crew on each thread of the cluster. A round is one task for each."""
 
     def __init__(self, make: Callable[[Any], Any], parts: Sequence[Any], client: Any) -> None:
-        self.client, self.token, seats = client, uuid.uuid4().hex, threads(client)
-        self.homes = [seats[k % len(seats)] for k in range(len(parts))]
+        self.client, self.token, self.homes = (
+            client,
+            uuid.uuid4().hex,
+            threads(client)[: len(parts)],
+        )
         self._release = weakref.finalize(self, _release, client, self.token, set(self.homes))
+        cuts = [len(parts) * k // len(self.homes) for k in range(len(self.homes) + 1)]
+        orders = [_Sealed((make, parts[first:last])) for first, last in pairwise(cuts)]
         try:
-            pairs = zip(parts, self.homes, strict=True)
-            sealed = [(_Sealed((make, part)), home) for part, home in pairs]
-            self._run(_settle, [(client.scatter(one, [home], hash=False),) for one, home in sealed])
+            pairs = zip(orders, self.homes, strict=True)
+            self._run(_settle, [(client.scatter(one, [home], hash=False),) for one, home in pairs])
         except BaseException:
             self.close()
             raise
@@ -77,7 +82,8 @@ class DaskCrew(Crew):
     def call(self, subject: str, *message: Any) -> list[tuple[Any, float]]:
         if not self._release.alive:
             raise ModelError(CLOSED)
-        return self._run(_visit, [(subject, _Sealed(message))] * len(self.homes))
+        answers = self._run(_visit, [(subject, _Sealed(message))] * len(self.homes))
+        return [reply for replies in answers for reply in replies]
 
     def _run(self, task: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> list[Any]:
         """Dask would wait for ever for a worker that has gone, so look for it meanwhile."""
@@ -101,9 +107,9 @@ class DaskCrew(Crew):
 
     def _require_workers(self) -> None:
         alive = self.client.nthreads()
-        for k, home in enumerate(self.homes):
+        for home in self.homes:
             if home not in alive:
-                raise _lost(k, f"the worker {home}")
+                raise _lost(f"the worker {home}")
 
     def close(self) -> None:
         self._release()
@@ -116,22 +122,21 @@ class _Sealed:
         self.content = content
 
 
-def _lost(group: int, worker: str) -> SolveError:
+def _lost(worker: str) -> SolveError:
     return SolveError(
-        f"{worker} that held group {group} of the players has gone, and their data with it; "
+        f"{worker} has gone, and with it the players that it held; "
         "load the players again on the workers that are left, and solve anew"
     )
 
 
 def _settle(key: tuple[str, int], order: _Sealed) -> None:
-    make, part = order.content
-    _RESIDENTS[key] = make(part)
+    _RESIDENTS[key] = Crew(*order.content)
 
 
-def _visit(key: tuple[str, int], subject: str, message: _Sealed) -> tuple[Any, float]:
+def _visit(key: tuple[str, int], subject: str, message: _Sealed) -> list[tuple[Any, float]]:
     if key not in _RESIDENTS:
-        raise _lost(key[1], "the worker process")
-    return _call(_RESIDENTS[key], subject, message.content)
+        raise _lost("a worker process")
+    return _RESIDENTS[key].call(subject, *message.content)
 
 
 def _evict(token: str) -> None:

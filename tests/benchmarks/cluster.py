@@ -51,6 +51,7 @@ def fleet(client):
 
 
 def on_workers(count):
+    """What Dask takes for a task that does nothing, and the result of `fleet`."""
     import dask
     from distributed import Client, LocalCluster
 
@@ -61,7 +62,10 @@ def on_workers(count):
         LocalCluster(n_workers=count, threads_per_worker=1, **where, **unlisted) as cluster,
         Client(cluster) as client,
     ):
-        return fleet(client)
+        client.gather(client.map(abs, range(10)))
+        start = time.perf_counter()
+        client.gather([client.submit(abs, k, pure=False) for k in range(200)])
+        return (time.perf_counter() - start) / 200, fleet(client)
 
 
 def main():
@@ -69,7 +73,8 @@ def main():
     header = ["N", "rounds", "kB sent", "distance from the central x", "ms", "central, ms"]
     table(header, map(against_central, (20, 1000, 10_000, 100_000)))
 
-    runs = {"one process": fleet(None), "one worker": on_workers(1), "two workers": on_workers(2)}
+    (task, one), (_, two) = on_workers(1), on_workers(2)
+    runs = {"one process": fleet(None), "one worker": one, "two workers": two}
     print(f"N = {FLEET:,} in {PARTS} groups, loaded where they are solved. Wall-clock time.\n")
     base = runs["one worker"][0]
     header = ["where", "seconds", "speed-up over one worker", "rounds"]
@@ -90,14 +95,14 @@ def main():
 
     seconds, found = runs["one worker"]
     compute, traffic = found.seconds / found.rounds / FLEET, found.bytes_sent / found.rounds / PARTS
-    overhead = max(seconds - found.seconds, 0) / found.rounds / PARTS
+    overhead = max(seconds - found.seconds, 0) / found.rounds
     print(
         f"An estimate, not a measurement: {MANY:,} players in {2 * found.rounds} rounds, with one "
         f"group on each worker thread. A round costs {figure(1e9 * compute)} ns for each player, "
-        f"and {figure(1e3 * overhead)} ms and {figure(traffic / 1e3)} kB at 1 Gbit/s for each "
-        "group.\n"
+        f"{figure(1e3 * task)} ms and {figure(traffic / 1e3)} kB at 1 Gbit/s for each group, and "
+        f"{figure(1e3 * overhead)} ms besides.\n"
     )
-    rounds = [MANY * compute / count + count * (overhead + traffic / LINK) for count in WORKERS]
+    rounds = [MANY * compute / W + W * (task + traffic / LINK) + overhead for W in WORKERS]
     rows = zip(WORKERS, rounds, strict=True)
     table(
         ["worker threads", "estimated seconds", "estimated MB sent"],
