@@ -247,3 +247,10 @@ def test_a_blank_row_under_a_huge_force():
 def test_curved_sets_that_do_not_meet(X):
     with pytest.raises(vl.ModelError, match="empty"):
         solved(F, X)
+
+
+def test_a_solution_on_an_axis_of_a_ball():
+    G = vl.Affine(np.zeros((3, 3)), [-1, 0, 0])
+    solution = vl.solve(vl.VI(G, vl.Ball([0, 0, 0], 2) & vl.HalfSpace([0, 1, 1], 1)))
+    assert solution.iterations < 20
+    assert_allclose(solution.x, [2, 0, 0], atol=1e-12)

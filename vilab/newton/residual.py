@@ -100,7 +100,11 @@ class Gauge:
         work = max(largest(strength * reach), largest(value * x if size else value))
         counted = strength + FLOOR / FLAT * work / np.where(range_ > 1e-200, range_, np.inf)
         needed = size * min(largest(limit * (strength > 0) / range_), 1)
-        force, noise = self.forces(x, value, length, sizes.rmatvec(counted), needed)
+        pull = sizes.rmatvec(counted)
+        if not box.linear:  # where a curve's slope vanishes, its curvature still holds x
+            pull += FLOOR / FLAT * self._bend(x, multipliers)
+        force, noise = self.forces(x, value, length, pull, needed)
+        del pull
         push = _beyond(self._push(x, value, multipliers), noise) / force
         del noise
         own = _natural(x, push, length, box.lower, box.upper)
@@ -111,6 +115,14 @@ class Gauge:
         bought = strength.dot(np.abs(_beyond(rows - limit, slack)))
         worth = np.abs(value).dot(np.abs(x)) + 1e-3 * force.dot(length) + TINY
         return largest(np.array([own, theirs, bought / worth]))
+
+    def _bend(self, x: Vector, multipliers: Vector) -> Vector:
+        """How much c′ᵀλ changes when x moves by its largest entry."""
+        box = self.constraints
+        step = PROBE * np.minimum(largest(x), box.extent) * scatter(len(x))
+        ends = x, inward(x, step, box.lower, box.upper)
+        here, there = (box.gradients(end).rmatvec(multipliers) for end in ends)
+        return np.nan_to_num(np.abs(there - here) / PROBE, posinf=0)
 
     def _push(self, x: Vector, value: Vector, multipliers: Vector) -> Vector:
         """F + c′ᵀλ. At the apex of a cone, only the part that would move x into it."""
