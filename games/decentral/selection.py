@@ -110,7 +110,11 @@ def _unbias(search: Search, length: float) -> bool:
         rate = moves[-1] / (moves[-2] or 1.0) if count > 1 else 1.0
         settled = count > 0 and moves[-1] * min(10 * rate, 1) <= GOAL
         coordinator.center = coordinator.duals.weights
-        if settled or (count > 1 and rate > 0.2) or not search.finish(patience=4):
+        if (
+            settled
+            or (count > 1 and rate > 0.2 and moves[-1] > FAR)
+            or not search.finish(patience=4)
+        ):
             break
     coordinator.center = np.zeros(len(coordinator.center))
     return settled
