@@ -109,3 +109,39 @@ def test_a_point_far_along_a_ray_is_no_solution(X, far):
     F = vl.Affine([[0, -3, 0], [3, 0, 0], [0, 0, 0]], [-1e-4, 2e4, 1])
     assert not passes(F, X, np.array([far, 0, 0]))
     assert passes(F + vl.Affine(np.diag([1e-4 / far, 0, 0])), X, np.array([far, 0, 0]))
+
+
+ORTHANTS = {"box": vl.Orthant(4), "projection": vl.Projection(lambda x: np.maximum(x, 0), 4)}
+
+
+def program(rows, limits, costs, X):
+    """The KKT conditions of min costs·x with rows x ≤ limits and x ≥ 0."""
+    A, zero = np.array(rows, dtype=float), np.zeros((2, 2))
+    return vl.Affine(np.block([[zero, A.T], [-A, zero]]), np.r_[costs, limits]), X
+
+
+@pytest.mark.parametrize("X", ORTHANTS.values(), ids=ORTHANTS)
+@pytest.mark.parametrize("small", [1e-4, 1e-5])
+def test_a_block_of_small_variables_counts(X, small):
+    parts = program(np.eye(2), [small, 2 * small], [-1e4, -2e4], X)
+    assert passes(*parts, [small, 2 * small, 1e4, 2e4])
+    for wrong in [0, 2], [1.01, 2], [1, 1.9]:
+        assert not passes(*parts, [*(small * np.array(wrong)), 1e4, 2e4])
+
+
+@pytest.mark.parametrize("X", ORTHANTS.values(), ids=ORTHANTS)
+def test_an_infeasible_program_in_small_units_is_not_solved(X):
+    problem = vl.VI(*program([[1, 1], [-1, -1]], [1e-5, -2e-5], [-1e4, -2e4], X))
+    assert not passes(problem.F, X, [0, 1.5e-5, 3e4, 1e4])
+    assert not vl.solve(problem, algorithms.first_order(), max_iter=500, strict=False).converged
+
+
+@pytest.mark.parametrize(
+    "X", [vl.Reals(3), vl.Orthant(3), vl.Simplex(3), vl.Projection(vl.Simplex(3).project, 3)]
+)
+@pytest.mark.parametrize("tol", [1e-2, 1e-3])
+def test_entries_that_vanish_slowly_do_not_hold_up_a_loose_test(X, tol):
+    problem = vl.VI(vl.Affine(np.eye(3), [-0.6, -0.4, 0]), X)
+    found = vl.solve(problem, algorithms.extra_anchored_gradient(), x0=[0.2, 0.2, 0.6], tol=tol)
+    assert found.iterations < 20 / tol
+    assert_allclose(found.x, [0.6, 0.4, 0], atol=5 * tol)

@@ -5,6 +5,9 @@ residual |x − P(x − t F(x))| / length, with t = length / force. The force is
 x moves by its length, so the units of F and of x drop out, and so does a constant part of F. In a
 box each variable has a t of its own. Any other factor has the t of its weakest row, since the
 residual only grows with t.
+
+That length is the largest entry of a factor, beside which a block of small variables is lost. So a
+point that passes is judged once more, with a length for each entry.
 """
 
 from collections.abc import Callable
@@ -15,9 +18,10 @@ import numpy as np
 from vilab.core.arrays import EPS, Mask, Vector, largest
 from vilab.driver.problem import VI
 from vilab.driver.scales import PROBE, Ruler
-from vilab.newton.residual import Gauge, scatter
+from vilab.newton.residual import FLOOR, Gauge, scatter
 
 NOISE = 16 * EPS
+SLACK = 100  # no entry is measured against more than this many times its own size
 TINY = 1e-150
 FADED = 1e-280  # a force this small is about to underflow, and can no longer be measured
 
@@ -43,6 +47,7 @@ class StoppingTest:
         self._tests = self._due = self._snaps = 0
         self._size = self._peak = 0.0
         self._peaks: Vector | float = 0.0
+        self._nearly = False  # whether the last point failed only entry by entry
 
     @cached_property
     def _gauge(self) -> Gauge:
@@ -59,7 +64,7 @@ class StoppingTest:
 
     def by_projection(self, x: Vector, value: Vector, size: float) -> float:
         """The residual at x, whose largest entry is `size`."""
-        self._tests += 1
+        self._tests, self._nearly = self._tests + 1, False
         if self._tests < self._due and self._size / 8 < size < 8 * self._size:
             residual = self._natural(x, value) * self._size / size
             if residual > self.tol:
@@ -67,13 +72,43 @@ class StoppingTest:
         self._due, self._size, self._peak = 4 * self._tests + 16, size, max(self._peak, size)
         swing = self._calibrate(x, value)
         residual = self._natural(x, value)
-        if residual <= self.tol and (
-            self._has_faded(x, np.maximum(np.abs(value), swing) < FADED)
-            or self._has_run_away(x, value)
-        ):
+        if residual > self.tol:
+            return residual
+        faint = np.maximum(np.abs(value), swing) < FADED
+        if self._has_faded(x, faint) or self._has_run_away(x, value):
             self._due, self.distance = 0, size
             return 1.0
+        residual = max(residual, self._by_entry(x, value, swing))
+        self._nearly = residual > self.tol
         return residual
+
+    def _by_entry(self, x: Vector, value: Vector, swing: Vector) -> float:
+        """The residual with a length, a force and so a step for each entry. A zero has no error.
+
+        Outside a box, entries whose steps are alike share one projection.
+        """
+        ruler, floor = self._ruler, max(FLOOR, self._rounding)
+        length = np.minimum(np.maximum(SLACK * np.abs(x), floor * self._length), self._length)
+        if (length == self._length).all():
+            return 0.0
+        swing = np.minimum(swing, ruler.probe(x, value, length * (x != 0)).swing)
+        push = np.where(np.abs(value) > self._noise, value, 0)
+        size = np.abs(push)
+        force = np.maximum(swing, self._rounding * size)
+        if not ruler.separable.all():
+            rows = np.maximum(swing, np.minimum(size, ruler.most(swing)))
+            force = np.where(
+                ruler.separable, force, np.maximum(rows, self._least_force) * (rows > 0)
+            )
+        steps = np.where(force > FADED, length / force, self._steps)
+        shares, moved = np.ones(len(x)), np.zeros(len(x))
+        tied = ~ruler.separable
+        shares[tied] = 100 ** np.round(np.log10(steps[tied] / self._steps[tied]) / 2)
+        for share in np.unique(shares):
+            ahead = self._ahead(x, push, np.where(ruler.separable, steps, share * self._steps))
+            moved = np.where(shares == share, np.abs(x - ahead), moved)
+        residual = float((moved / length).max())
+        return residual if residual < np.inf else 1.0
 
     def _has_faded(self, x: Vector, rows: Mask) -> bool:
         """Whether one of these rows is zero only by underflow, as −exp(−x) is far out.
@@ -108,10 +143,14 @@ class StoppingTest:
         left = (self.problem.backward(x - step * value, step) - x).dot(ray) / step
         return bool(left + rounding > 0.1 * drive)
 
+    def _ahead(self, x: Vector, push: Vector, steps: Vector) -> Vector:
+        step = steps if self._ruler.separable[0] else steps[0]
+        return self.problem.backward(x - steps * push, step)
+
     def _natural(self, x: Vector, value: Vector) -> float:
         push = np.where(np.abs(value) > self._noise, value, 0)
-        step = self._steps if self._ruler.separable[0] else self._steps[0]
-        moved = np.abs(x - self.problem.backward(x - self._steps * push, step))
+        self._stepped = self._ahead(x, push, self._steps)
+        moved = np.abs(x - self._stepped)
         self.distance = float(moved.max())
         residual = float((moved / self._length).max())
         return max(residual, EPS) if residual < np.inf else np.inf
@@ -141,6 +180,7 @@ class StoppingTest:
             floor = self._rounding * ruler.most(size)
             if X.constraints is None and not X.projects_cheaply:  # it cannot project from far away
                 floor = np.where(weakest > 0, floor, 1e-2 * ruler.most(size))
+            self._least_force = floor
             force = np.where(ruler.separable, force, np.maximum(weakest, floor))
             length = np.where(ruler.separable, length, ruler.most(length))
         self._length, self._noise = length, noise
@@ -148,10 +188,13 @@ class StoppingTest:
         return swing
 
     def snapped(self, x: Vector, all_of_it: bool) -> Vector | None:
-        """x with the factors that have all but vanished set to 0, if that is worth a test.
+        """x with the factors or entries that have all but vanished set to 0, if worth a test.
 
         No point near 0 is accurate relative to its own size, but 0 itself may be.
         """
+        if self._nearly and not all_of_it:
+            x = np.where(self._ruler.separable, x, self._stepped)
+            return self.problem.X.project(np.where(np.abs(x) <= self.tol * self._length, 0, x))
         if not all_of_it and len(self._ruler.sizes) == 1 and self._size > 8 * self.tol * self._peak:
             return None
         own = self._ruler.most(np.abs(x))
