@@ -115,3 +115,37 @@ def test_compare():
     axes = pytest.importorskip("matplotlib.figure").Figure().subplots()
     drawn = result.plot(ax=axes).lines[1].get_ydata()
     assert (drawn == result.histories["extragradient"].natural).all()
+
+
+@vl.algorithm
+def descend(vi, x, *, step):
+    while True:
+        x = vi.project(x - step * vi.F(x))
+        yield x
+
+
+def test_a_refusal_is_a_row():
+    problem = vl.problems.load("murty")
+    result = vl.compare(problem, {"theirs": algorithms.mirror_prox(), "mine": None})
+    assert result.table.status.to_dict() == {"theirs": "refused", "mine": "converged"}
+    assert result.refusals["theirs"] in repr(result)
+    assert vl.compare(problem, [algorithms.mirror_prox()]).table.status.tolist() == ["refused"]
+    for wrong in {"x0": [1, 2]}, {"max_iter": -1}, {"methods": [algorithms.popov]}:
+        with pytest.raises(vl.ModelError):
+            vl.compare(problem, **{"methods": [algorithms.popov()]} | wrong)
+
+
+def test_every_classic_problem_has_a_start():
+    for problem in map(vl.problems.load, vl.problems.names()):
+        assert np.isfinite(problem.F(problem.starts[0])).all()
+
+
+def test_slips_in_writing_a_method_are_named():
+    with pytest.raises(vl.ModelError, match="did you mean 'monotone'"):
+        vl.algorithm(assumes="monotonic")(descend.__wrapped__)
+    with pytest.raises(vl.ModelError, match=r"no setting 'stepsize'.*'step'"):
+        descend(stepsize=0.1)
+    with pytest.raises(vl.ModelError, match="`yield x`"):
+        vl.solve(vl.VI(AFFINE, BOX), vl.algorithm(lambda vi, x: x - vi.F(x))())
+    with pytest.raises(vl.ModelError, match="suits L = 1"):
+        vl.check_algorithm(descend(step=1e-4), max_iter=50)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from vilab.core.arrays import as_count
 from vilab.core.errors import ModelError
 from vilab.driver import VI, History, Method, Solution
 from vilab.solving import solve
@@ -24,16 +25,21 @@ class Comparison:
 
     Attributes
     ----------
+    names : list of str
+        The methods, in order. The dicts below go by these names.
     solutions : dict of Solution
-        By the methods' names, as are the others.
     seconds : dict of float
         The time of each solve, without recording.
     histories : dict of History
+    refusals : dict of str
+        Why each method that refused the problem did so. It is in none of the other dicts.
     """
 
+    names: list[str]
     solutions: dict[str, Solution]
     seconds: dict[str, float]
     histories: dict[str, History]
+    refusals: dict[str, str]
 
     @property
     def table(self) -> Any:
@@ -52,7 +58,9 @@ class Comparison:
             }
             for name, solution in self.solutions.items()
         }
-        return pandas.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        ordered = [rows.get(name, {"status": "refused"}) for name in self.names]
+        table = pandas.DataFrame(ordered, pandas.Index(self.names, name="method"))
+        return table.astype(dict.fromkeys(table.columns[1:5], "Int64") if self.refusals else {})
 
     def plot(self, x: str = "operator_calls", y: str = "natural", ax: Any = None) -> Any:
         """Draw one array of each `History` against another, and return the Matplotlib axes."""
@@ -68,7 +76,8 @@ class Comparison:
         return ax
 
     def __repr__(self) -> str:
-        return str(self.table.to_string(float_format="{:.2g}".format))
+        notes = [f"{name} refused: {reason}" for name, reason in self.refusals.items()]
+        return "\n".join([self.table.to_string(float_format="{:.2g}".format), *notes])
 
 
 def compare(
@@ -79,7 +88,7 @@ def compare(
     max_iter: int | None = 10_000,
     time_limit: float | None = None,
 ) -> Comparison:
-    """Run each method from the same start. One that fails is a row like any other.
+    """Run each method from the same start. One that fails or refuses is a row like any other.
 
     `methods` is a list, or a dict that names them; None is the default method. A classic problem
     starts from its first listed start. Each method runs twice, since recording costs time.
@@ -94,10 +103,19 @@ def compare(
     named = dict(methods) if isinstance(methods, Mapping) else _named(methods)
     if x0 is None:
         x0 = next(iter(getattr(problem, "starts", ())), None)
-    result = Comparison({}, {}, {})
+    # A wrong argument is no method's refusal, so it raises here.
+    max_iter = None if max_iter is None else as_count(max_iter, "max_iter", least=0)
+    solve(problem, None, x0, tol, None, 0, time_limit, strict=False)
+    result = Comparison(list(map(str, named)), {}, {}, {}, {})
     for name, method in named.items():
         arguments = problem, method, x0, tol, None
-        recorded = solve(*arguments, max_iter, time_limit, strict=False, history=True)
+        try:
+            recorded = solve(*arguments, max_iter, time_limit, strict=False, history=True)
+        except ModelError as error:
+            if not isinstance(method, Method):
+                raise
+            result.refusals[str(name)] = str(error)
+            continue
         # Without a history the driver tests at a stride, so it could run past this point.
         began = time.perf_counter()
         solve(*arguments, recorded.iterations, time_limit, strict=False)

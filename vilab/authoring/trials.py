@@ -9,6 +9,7 @@ import numpy as np
 from vilab.authoring.report import Report
 from vilab.core.arrays import Vector, largest
 from vilab.core.errors import ModelError
+from vilab.core.status import Status
 from vilab.driver import L1, VI, AssumptionWarning, Method, Step, View
 from vilab.driver.assumptions import broken
 from vilab.operators import Affine, Function
@@ -16,10 +17,14 @@ from vilab.sets import Ball, Box, Product, Reals, Simplex
 from vilab.solving import solve
 
 Trial = tuple[str, VI, Vector, Vector]  # a name, the problem, the start and the solution
+STEP_ADVICE = (
+    " The problems of this check have a Lipschitz constant L between 0.9 and 1: "
+    "give a fixed step that suits L = 1, not your own problem, or a larger max_iter."
+)
 
 
 def _trials() -> Iterator[Trial]:
-    """Each has one solution, and a Lipschitz constant of about 1 or less."""
+    """Each has one solution, and a Lipschitz constant between 0.9 and 1."""
     M, x = np.array([[8, 2, 0], [2, 7, 1], [0, 1, 8]]) / 10, np.array([1.0, 0.5, 0.25])
     start, push, box = np.array([0.25, 0.75, 0.75]), np.array([-0.5, 0, 0]), Box(0, np.ones(3))
     yield "free", VI(Affine(M, -M @ x), Reals(3)), start, x
@@ -39,9 +44,9 @@ def _trials() -> Iterator[Trial]:
 def check_algorithm(method: Method, tol: float = 2e-3, max_iter: int = 20_000) -> list[str]:
     """Run a method on small monotone problems, and compare its answers with the known ones.
 
-    Their Lipschitz constants are at most about 1, so give a fixed step to suit. A method must solve
-    each problem that meets its assumptions, or refuse it with `ModelError`. The check returns and
-    raises as `check_operator` does.
+    Their Lipschitz constants are between 0.9 and 1, so give a fixed step that suits L = 1. A method
+    must solve each problem that meets its assumptions, or refuse it with `ModelError`. The check
+    returns and raises as `check_operator` does.
 
     Examples
     --------
@@ -62,7 +67,8 @@ def check_algorithm(method: Method, tol: float = 2e-3, max_iter: int = 20_000) -
         except ModelError as error:
             refusal = str(error)
             continue
-        if report.expect(name, found.converged, found.message):
+        slow = found.status is Status.ITERATION_LIMIT
+        if report.expect(name, found.converged, found.message + STEP_ADVICE * slow):
             off = largest(found.x - known)
             report.expect(name, off <= 10 * tol, f"the answer is off by {off:.2g}")
         _check_steps(report, name, method, problem, start)

@@ -4,6 +4,7 @@ import numpy as np
 
 from vilab.core.arrays import Vector, largest
 from vilab.core.verdict import Verdict
+from vilab.driver.method import CHECKED
 from vilab.driver.problem import VI
 from vilab.driver.system import guarded, system_of
 from vilab.driver.terms import is_box
@@ -57,7 +58,7 @@ def _witness(problem: VI, near: Vector) -> tuple[Vector, Vector] | None:
 
 def broken(problem: VI, assumes: tuple[str, ...], near: Vector | None = None) -> str | None:
     """Which of the assumptions F is known to break, in words; None if none."""
-    wanted = [a for a in assumes if a in ("monotone", "cocoercive", "strongly monotone")]
+    wanted = [a for a in assumes if a in CHECKED]
     if not wanted:
         return None
     if monotonicity(problem, near).status == "refuted":

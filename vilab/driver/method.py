@@ -1,13 +1,25 @@
 """Methods: generators of iterates, with their settings."""
 
+import difflib
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from vilab.core.arrays import Vector
+from vilab.core.errors import ModelError
 from vilab.driver.problem import VI
+
+CHECKED = "monotone", "cocoercive", "strongly monotone"
+RECORDED = (
+    "pseudomonotone",
+    "quasimonotone",
+    "strictly monotone",
+    "lipschitz",
+    "locally lipschitz",
+    "symmetric or diagonally dominant",
+)
 
 
 class Step(NamedTuple):
@@ -47,7 +59,13 @@ class Method:
     assumes: tuple[str, ...] = ()
 
     def __call__(self, vi: VI, x: Vector) -> Iterator[Any]:
-        return self.generator(vi, x, **self.settings)
+        iterates = self.generator(vi, x, **self.settings)
+        if not isinstance(iterates, Iterator):
+            raise ModelError(
+                f"{self.name} must yield its iterates one by one, and the driver will stop it: "
+                "write `yield x` inside its loop, in place of `return`"
+            )
+        return iterates
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.settings.items())})"
@@ -63,7 +81,9 @@ def algorithm(generator: Any = None, *, assumes: str | tuple[str, ...] = ()) -> 
     ----------
     assumes : tuple of str
         What the method needs of F. "monotone", "cocoercive" and "strongly monotone" are checked
-        against what is known of the operator; any other word is only recorded.
+        against what is known of the operator. "pseudomonotone", "quasimonotone",
+        "strictly monotone", "lipschitz", "locally lipschitz" and "symmetric or diagonally dominant"
+        are only recorded. Any other word is refused.
 
     Examples
     --------
@@ -79,15 +99,26 @@ def algorithm(generator: Any = None, *, assumes: str | tuple[str, ...] = ()) -> 
     if generator is None:
         return functools.partial(algorithm, assumes=assumes)
     assumed = (assumes,) if isinstance(assumes, str) else tuple(assumes)
+    _refuse_unknown(assumed, CHECKED + RECORDED, "assumes has no word")
     signature = inspect.signature(generator)
+    name, own = generator.__name__, list(signature.parameters.values())[2:]
 
     @functools.wraps(generator)
     def bind(*args: Any, **settings: Any) -> Method:
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in own):
+            _refuse_unknown(settings, [p.name for p in own], f"{name} has no setting")
         names = list(signature.bind(None, None, *args, **settings).arguments)[2:]
         settings = dict(zip(names, args, strict=False)) | settings
-        return Method(generator.__name__, generator, settings, assumed)
+        return Method(name, generator, settings, assumed)
 
-    own = list(signature.parameters.values())[2:]
     shown = signature.replace(parameters=own, return_annotation=Method)
     bind.__dict__.update(__signature__=shown, assumes=assumed)
     return bind
+
+
+def _refuse_unknown(words: Iterable[str], known: Sequence[str], complaint: str) -> None:
+    for word in words:
+        if word not in known:
+            close = difflib.get_close_matches(str(word).lower(), known, 1)
+            guess = f" (did you mean {close[0]!r}?)" if close else ""
+            raise ModelError(f"{complaint} {word!r}{guess}; it takes {', '.join(known) or 'none'}")

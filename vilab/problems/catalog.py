@@ -20,7 +20,7 @@ class Problem(VI):
     Attributes
     ----------
     starts : tuple of arrays
-        The usual starting points; empty if there are none.
+        The usual starting points or, if there are none, the point of X nearest the origin.
     solutions : tuple of arrays
         Known solutions. There may be others.
     monotone : bool
@@ -66,4 +66,5 @@ def load(name: str, **sizes: Any) -> Problem:
     build, monotone = _BUILDERS[name]
     F, X, *lists = build(**sizes)
     starts, solutions = (tuple(np.full(F.dim, p, dtype=float) for p in own) for own in lists)
+    starts = starts or (X.project(np.zeros(F.dim)),)
     return Problem(F, X, None, name, starts, solutions, monotone)
