@@ -62,7 +62,7 @@ def test_the_listed_solutions_pass(name):
     for x in problem.solutions:
         assert vl.solve(problem, x0=x, max_iter=0).converged
     if problem.monotone:
-        found = vl.solve(problem, A.first_order(), next(iter(problem.starts), None))
+        found = vl.solve(problem, A.first_order(), problem.starts[0])
         assert problem.error(found.x) < 1e-5
 
 
@@ -143,3 +143,14 @@ def test_a_badly_scaled_lasso_needs_only_a_proximal_map():
     F = vl.Affine(B.T @ B, -B.T @ B @ x - subgradient)
     problem = vl.VI(F, vl.Reals(30), prox=lambda v, step: v - v.clip(-step, step))
     assert_allclose(vl.solve(problem, max_iter=5000).x, x, atol=1e-5)
+
+
+@pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (-0.1, 0.2), (0.001, np.inf)])
+def test_a_wide_lasso_takes_few_iterations(bounds):
+    rng = np.random.default_rng(0)
+    B, y, weights = rng.normal(size=(40, 120)), rng.normal(size=40), rng.uniform(0.01, 0.03, 120)
+    F, X = vl.Affine(B.T @ B, -B.T @ y), vl.Box(np.full(120, bounds[0]), bounds[1])
+    x = vl.solve(vl.VI(F, X, vl.L1(weights)), max_iter=600).x
+    ahead = x - F(x)
+    shrunk = np.sign(ahead) * np.maximum(np.abs(ahead) - weights, 0)
+    assert np.abs(shrunk.clip(*bounds) - x).max() < 1e-7

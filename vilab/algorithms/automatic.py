@@ -9,6 +9,7 @@ import numpy as np
 from vilab.algorithms.acceleration import anderson
 from vilab.algorithms.forward import extragradient
 from vilab.algorithms.semismooth import semismooth_newton
+from vilab.algorithms.splitting import split_newton, splits
 from vilab.core.arrays import Vector, largest
 from vilab.core.status import Halt, Status
 from vilab.driver import VI, Method, Step, View, algorithm
@@ -21,7 +22,7 @@ from vilab.sets import Projection
 REVIEWS = 100, 400, 1600, 6400  # the iterations at which the units are measured
 DIFFERENCED = 1000  # the most variables for which a Jacobian is worth finite differences
 HEAD_START = 400  # iterations before Newton's method joins in
-CALLS_A_TURN = 8  # it then gets this many calls of F for each iteration, which take about as long
+CALLS_A_TURN = 4  # it then gets this many calls of F for each iteration, which take about as long
 
 
 @algorithm(assumes=("monotone",))
@@ -31,13 +32,15 @@ def first_order(vi: View, x: Vector, *, memory: int = 10, newton: bool = True) -
     It needs no constant and no Jacobian, evaluates F only within X, and backs away from points
     where F is not finite. If it is slow, it gives each factor of a product, and each variable of a
     box, a unit of its own. If it is still slow on fewer than 1,000 variables, it takes turns with
-    `semismooth_newton`, unless `newton` is False.
+    `semismooth_newton`, unless `newton` is False. An L1 term on a box first goes to `split_newton`.
     """
     vi = vi if isinstance(vi, View) else View(vi)
     steps = _accelerated(vi, _usable(vi, vi.X.project(x)), memory)
     if newton and vi.dim < DIFFERENCED:
         yield from islice(steps, HEAD_START + vi.dim)
         yield (step := next(steps))
+        if splits(vi):
+            yield from split_newton(vi, step.x)
         spent = vi.counts.operator
         for leap in semismooth_newton()(vi, step.x):
             yield leap
