@@ -19,13 +19,14 @@ EPS = float(np.finfo(float).eps)
 def as_floats(values: Any, name: str, *, infinite: bool = False, copy: bool = True) -> Array:
     """Return `values` as floats, refusing NaN, and infinities unless `infinite` allows them."""
     try:
-        if np.iscomplexobj(values):
+        given = np.asarray(values)
+        if given.dtype.kind == "c":
             raise TypeError("it is complex")
-        array = np.array(values, dtype=float, order="C", copy=copy or None)
+        array = given.astype(float, order="C", copy=copy)
     except (TypeError, ValueError) as error:
         raise ModelError(f"{name} must be an array of real numbers: {error}") from None
     good = ~np.isnan(array) if infinite else np.isfinite(array)
-    if not good.all():
+    if np.count_nonzero(good) < good.size:
         where = tuple(int(i) for i in np.argwhere(~good)[0])
         index = f"[{', '.join(map(str, where))}]" if where else ""
         kind = "a number" if infinite else "a finite number"

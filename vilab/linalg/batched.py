@@ -20,22 +20,27 @@ class Batch(Matrix):
         self.count = len(blocks) if count is None else count
         self.height, self.width = blocks.shape[1:]
         self.shape = (self.count * self.height, self.count * self.width)
+        self._row = blocks[0, 0] if blocks.shape[:2] == (1, 1) else None
 
     @cached_property
     def is_sum(self) -> bool:
         """Whether each block is one row of ones."""
-        return self.blocks.shape[:2] == (1, 1) and bool((self.blocks == 1).all())
+        return self._row is not None and bool((self._row == 1).all())
 
     def matmat(self, X: Array) -> Array:
         return (self.blocks @ X.reshape(self.count, self.width, -1)).reshape(self.shape[0], -1)
 
     def matvec(self, x: Vector) -> Vector:
         players = x.reshape(self.count, self.width)
+        if self._row is not None:
+            return players.dot(self._row)
         if len(self.blocks) == 1:
             return players.dot(self.blocks[0].T).ravel()
         return np.einsum("nij,nj->ni", self.blocks, players).ravel()
 
     def rmatvec(self, y: Vector) -> Vector:
+        if self.is_sum:
+            return y.repeat(self.width)
         players = y.reshape(self.count, self.height)
         if len(self.blocks) == 1:
             return players.dot(self.blocks[0]).ravel()

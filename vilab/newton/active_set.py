@@ -57,8 +57,9 @@ def active_set(
             return
         flips = mend(system, units, v, push, sides, held)
         ahead = box.clip(v[:n])
-        last, step = step, largest(dx) / (largest(ahead) or 1e-300)
-        moved, wide = step > 1e-7, largest(dx) > largest(x)
+        distance = largest(dx)
+        last, step = step, distance / (largest(ahead) or 1e-300)
+        moved, wide = step > 1e-7, step > 0.4 and distance > largest(x)
         if step > 1e-3 and not (len(flips) or system.linear):
             force, before = largest(pull * ~held[:n] / np.sqrt(units.stiffness[:n])), force
         del pull, dx, v, push

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import accumulate
 from typing import Protocol
 
@@ -192,15 +192,17 @@ def _joined(groups: list[Rows]) -> list[Rows]:
 
 def intersection(members: Sequence[Constraints]) -> Constraints:
     """The constraints of an intersection. Each variable takes its centre from the narrowest."""
-    lower = np.max([member.lower for member in members], axis=0)
-    upper = np.min([member.upper for member in members], axis=0)
+    lower = reduce(np.maximum, [member.lower for member in members])
+    upper = reduce(np.minimum, [member.upper for member in members])
     box = Constraints.of_bounds(lower, upper)
     center, extent = box.center, box.extent
     for member in members:
         narrower = (member.extent <= extent) & (member.extent < np.inf)
+        if not narrower.any():
+            continue
         extent = np.where(narrower, member.extent, extent)
         margin = np.where(narrower, extent / 16, 0)
         inside = (lower < member.center) & (member.center < upper)
-        moved = np.clip(member.center, lower + margin, upper - margin)
+        moved = np.minimum(np.maximum(member.center, lower + margin), upper - margin)
         center = np.where(narrower, np.where(inside, member.center, moved), center)
     return Constraints(lower, upper, tuple(g for m in members for g in m.rows), center, extent)

@@ -14,41 +14,43 @@ class Limits:
 
     def __init__(self, lower: Vector, upper: Vector) -> None:
         self.lower, self.upper, self.fixed = lower, upper, lower == upper
-        low, high = ((has & ~self.fixed).nonzero()[0] for has in (lower > -np.inf, upper < np.inf))
-        self.split, self.count = len(low), len(low) + len(high)
-        self._sides = [
-            (_selector(low), slice(self.split)),
-            (_selector(high), slice(self.split, None)),
-        ]
-
-    def stop(self, move: Vector, which: Mask, share: float, gaps: Vector) -> None:
-        """Set the entries of `move` that own the limits `which` to this share of their gaps."""
-        for owners, side in self._sides:
-            if len(at := which[side].nonzero()[0]):
-                entries = at + owners.start if isinstance(owners, slice) else owners[at]
-                move[entries] = share * gaps[side][at]
+        self.count = 0
+        # Runs of limits: the entries of v that own them, their place among all, and their values.
+        self._runs: list[tuple[slice | Indices, slice, Vector]] = []
+        for ends, finite in (lower, lower > -np.inf), (upper, upper < np.inf):
+            self.split = self.count
+            for owners in _runs(finite & ~self.fixed):
+                values = ends[owners]
+                self._runs.append((owners, slice(self.count, self.count + len(values)), values))
+                self.count += len(values)
 
     def gaps(self, v: Vector) -> Vector:
-        (low, _), (high, _) = self._sides
-        return np.concatenate([v[low] - self.lower[low], v[high] - self.upper[high]])
+        return np.concatenate([v[:0], *(v[owners] - ends for owners, _, ends in self._runs)])
 
     def apply(self, ufunc: np.ufunc, v: Vector, values: Vector) -> Vector:
         """ufunc(the limit's entry of v, its value), for each limit."""
         out = np.empty(self.count)
-        for owners, side in self._sides:
-            ufunc(v[owners], values[side], out=out[side])
+        for owners, at, _ in self._runs:
+            ufunc(v[owners], values[at], out[at])
         return out
 
     def added(self, v: Vector, values: Vector) -> Vector:
         """v, plus for each entry the values of its limits."""
         out = v.copy()
-        for owners, side in self._sides:
-            if isinstance(owners, slice):
+        for owners, at, _ in self._runs:
+            if type(owners) is slice:
                 window = out[owners]
-                window += values[side]
+                window += values[at]
             else:
-                out[owners] += values[side]
+                out[owners] += values[at]
         return out
+
+    def stop(self, move: Vector, which: Mask, share: float, gaps: Vector) -> None:
+        """Set the entries of `move` that own the limits `which` to this share of their gaps."""
+        for owners, at, _ in self._runs:
+            if len(few := which[at].nonzero()[0]):
+                entries = few + owners.start if isinstance(owners, slice) else owners[few]
+                move[entries] = share * gaps[at][few]
 
     def sides(self, reached: Mask) -> Vector:
         """−1 for each entry of v whose lower limit is `reached`, +1 for the upper, else 0."""
@@ -57,8 +59,9 @@ class Limits:
         return self.added(np.zeros(len(self.lower)), signs)
 
 
-def _selector(at: Indices) -> slice | Indices:
-    """Sorted indices, as a slice if they are consecutive."""
-    if len(at) and at[-1] - at[0] + 1 > len(at):
-        return at
-    return slice(at[0], at[-1] + 1) if len(at) else slice(0)
+def _runs(mask: Mask) -> list[slice | Indices]:
+    """The true places, as slices if a few will do, since those are several times faster."""
+    edges = (np.concatenate([mask, [False]]) != np.concatenate([[False], mask])).nonzero()[0]
+    if len(edges) > 6:
+        return [mask.nonzero()[0]]
+    return [slice(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]

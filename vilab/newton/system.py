@@ -80,4 +80,4 @@ def _padded(blocks: list[Matrix], rest: int) -> Matrix:
 
 
 def is_finite(vector: Vector) -> bool:
-    return math.isfinite(np.add.reduce(vector, axis=None))
+    return math.isfinite(np.vdot(vector, vector)) or bool(np.isfinite(vector).all())
