@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from theory.columns import arranged, labels_of
 from theory.protocol import Premises, ScenarioProblem
 from vilab.core.arrays import Array, Indices, Vector, as_floats, as_number, as_vector
 from vilab.core.errors import ModelError
@@ -15,10 +16,11 @@ from vilab.core.verdict import Verdict
 
 @dataclass(frozen=True, eq=False)
 class ProgramDecision:
-    """A program's solution `x`, and the level 0 that its constraints keep to."""
+    """A program's solution `x` on `scenarios`, and the level 0 that its constraints keep to."""
 
     x: Vector
     worst_cost: float = 0.0
+    scenarios: Array | None = field(default=None, repr=False)
 
 
 class ScenarioProgram(ScenarioProblem):
@@ -29,7 +31,7 @@ class ScenarioProgram(ScenarioProblem):
     Parameters
     ----------
     scenarios : array
-        The draws, along the first axis.
+        The draws, along the first axis. If its columns have names, later tables go by them.
     solve : callable
         ``solve(scenarios)`` returns the vector x. It is deterministic, starts cold, and must cope
         with any subset of the scenarios, even one: bound the variables if need be.
@@ -64,7 +66,8 @@ class ScenarioProgram(ScenarioProblem):
         variables: int | None = None,
         tolerance: float | None = None,
     ) -> None:
-        self.scenarios = _as_draws(scenarios)
+        self._labels = labels_of(scenarios)
+        self.scenarios = _as_draws(arranged(scenarios, self._labels))
         self._solve, self._cost = solve, cost
         self._tolerance = None if tolerance is None else as_number(tolerance, "tolerance", least=0)
         status: Any = "proved" if convex else "unknown"
@@ -76,14 +79,15 @@ class ScenarioProgram(ScenarioProblem):
         return len(self.scenarios)
 
     def solve(self) -> ProgramDecision:
-        return ProgramDecision(as_vector(self._solve(self.scenarios), "the x that solve returned"))
+        x = as_vector(self._solve(self.scenarios), "the x that solve returned")
+        return ProgramDecision(x, scenarios=self.scenarios)
 
     def subset(self, indices: Indices) -> "ScenarioProgram":
         return self.with_scenarios(self.scenarios[indices])
 
     def with_scenarios(self, scenarios: Any) -> "ScenarioProgram":
         other = copy(self)
-        other.scenarios = _as_draws(scenarios)
+        other.scenarios = _as_draws(arranged(scenarios, self._labels))
         if other.scenarios.shape[1:] != self.scenarios.shape[1:]:
             raise ModelError(
                 f"a new scenario has shape {other.scenarios.shape[1:]}; "

@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import binomtest
 
 import theory
+from games.models.charging import paper_arrays, paper_example
 from tests.theory.programs import box, box_risk, uniform
 from vilab.core.errors import ModelError
 
@@ -79,3 +80,35 @@ def test_a_study_catches_a_false_premise():
         return uniform(rng, count) * (1 if count == 50 else 1.3)
 
     assert theory.coverage(BOX, drifting, 20, fresh=500).wrong == 20
+
+
+@pytest.mark.parametrize("problem", [BOX, paper_example(4, 3, 50)])
+def test_the_scenarios_that_were_learned_from_are_not_fresh(problem):
+    if problem is BOX:
+        own, new = BOX.scenarios, uniform(np.random.default_rng(5), 500)
+        tables = [own, own[::-1], own[:45], np.vstack([new, own])]
+        tables.append(lambda rng, count: uniform(np.random.default_rng(0), count))
+    else:
+        arrays = paper_arrays(4, 3, 50)
+        tables = [(arrays["slopes"][::step], arrays["prices"][::step]) for step in (1, -1)]
+    for decision in problem.solve(), theory.certify(problem, discard=1):
+        for table in tables:
+            with pytest.raises(ModelError, match="not fresh"):
+                theory.validate(problem, decision, table)
+
+
+def test_repeats_by_chance_and_the_unused_part_of_a_table_are_fresh():
+    rng = np.random.default_rng(0)
+    for faces in 2, 30, 300, 3000:
+        problem = box(rng.integers(faces, size=(300, 1)), convex=True)
+        fresh = rng.integers(faces, size=(300, 1))
+        assert theory.validate(problem, problem.solve(), fresh).cost.samples == 300
+    decision = BOX.subset(np.arange(5)).solve()
+    assert theory.validate(BOX, decision, BOX.scenarios[5:]).cost.samples == 45
+
+
+def test_confidence_is_said_in_percent():
+    points = uniform(np.random.default_rng(2), 100)
+    assert "confidence 5%," in repr(theory.certify(BOX, beta=0.95))
+    assert "confidence 99.9999%," in repr(theory.tradeoff(BOX, rounds=1))
+    assert "confidence 95%." in repr(theory.validate(BOX, BOX.solve(), points, beta=0.05))

@@ -105,11 +105,21 @@ class Certificate:
         events = ", or that ".join(self.events).replace("the cap", "the cap" + cap)
         discarded = f", {len(self.discarded)} of them discarded" if self.discarded else ""
         return (
-            f"With confidence 1 - {self.beta:g}, the probability that {events}, is at most "
+            f"With confidence {confidence(self.beta)}, the probability that {events}, is at most "
             f"{percent(self.epsilon)} ({self.bound} bound; k = {self.size} of {self.samples} "
             f"scenarios{discarded}; rule: {self.rule}), assuming that "
             f"{'; '.join(map(str, self.assumptions))}."
         )
+
+
+def confidence(beta: float) -> str:
+    """1 − β in percent, from six digits of β, unless there would be too many nines to count.
+
+    >>> confidence(1e-6), confidence(0.95), confidence(1e-15)
+    ('99.9999%', '5%', '1 - 1e-15')
+    """
+    exact = 100 * (1 - Context(prec=6, rounding=ROUND_CEILING).create_decimal(repr(float(beta))))
+    return f"{exact.normalize():f}%" if beta >= 1e-12 else f"1 - {beta:g}"
 
 
 def percent(risk: float) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from theory.bounds.arguments import as_probability
 from theory.bounds.risks import risk_bound
-from theory.certificates.certificate import Certificate, percent
+from theory.certificates.certificate import Certificate, confidence, percent
 from theory.certificates.validity import choose, most_needed
 from theory.compression.rules import Found, by_inspection, by_picking, by_removal, by_ties
 from theory.compression.trials import Trials, without
@@ -54,7 +54,7 @@ class Tradeoff:
             f"{rounds:6} {len(point.discarded):10} {point.cap:12.6g} {percent(point.epsilon):>8}"
             for rounds, point in enumerate(self.certificates)
         ]
-        head = f"With confidence 1 - {self.beta:g}, all of these hold together:"
+        head = f"With confidence {confidence(self.beta)}, all of these hold together:"
         return "\n".join([head, "rounds  discarded          cap     risk", *rows])
 
 

@@ -10,13 +10,15 @@ import numpy as np
 
 from theory.bounds.arguments import as_probability, as_whole
 from theory.bounds.risks import clopper_pearson
-from theory.certificates.certificate import Certificate
+from theory.certificates.certificate import Certificate, confidence
 from theory.compression.trials import costs_of, margins, sample_count
 from theory.protocol import ScenarioProblem, ask
+from theory.validation.reuse import require_fresh, source_of
 from vilab.core.errors import ModelError
 
 Sampler = Callable[[np.random.Generator, int], Any]
 Batch = tuple[int, Callable[[], ScenarioProblem]]  # its first index, and how to make it
+Check = Callable[[ScenarioProblem], None]
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +62,7 @@ class Validation:
         )
         return (
             f"Of {self.cost.samples:,} fresh scenarios, the cap was exceeded in {self.cost}{lost}, "
-            f"with confidence 1 - {self.beta:g}."
+            f"with confidence {confidence(self.beta)}."
         )
 
 
@@ -90,7 +92,6 @@ def validate(
     beta : float
         Each interval misses its probability with at most this chance.
     seed : int or numpy.random.Generator, optional
-        Never the seed that drew the game's own scenarios, or they are not fresh.
     batch : int
         How many scenarios are held at once.
     equilibrium : bool
@@ -98,6 +99,12 @@ def validate(
     executor : concurrent.futures.Executor, optional
         Spreads the batches over its workers. Each is then drawn there from a stream of its own, so
         the numbers depend on the seed and never on the workers.
+
+    Raises
+    ------
+    ModelError
+        If the scenarios are those that the decision was learned from, as they also are when the
+        sampler gets the seed that drew those.
 
     Examples
     --------
@@ -109,14 +116,23 @@ def validate(
     """
     sample_count(game)
     beta = as_probability(beta, "beta")
-    if not isinstance(decision, Certificate):
+    certified = decision.samples if isinstance(decision, Certificate) else None
+    if certified is None:
         _, slack = margins(game, decision, costs_of(game, decision))
     elif decision.equilibrium is None:
         raise ModelError("an a priori certificate holds no decision; validate game.solve() instead")
     else:
         decision, slack = decision.equilibrium, decision.tolerance
 
-    batches = _batches(game, fresh, samples, seed, as_whole(batch, "batch"), executor is not None)
+    check = partial(require_fresh, source_of(decision, game, certified), decision)
+    batch = as_whole(batch, "batch")
+    if callable(fresh):
+        total = 100_000 if samples is None else as_whole(samples, "samples")
+        batches = _sampled(partial(drawn, game, fresh), total, batch, seed, executor, check)
+    elif samples is None:
+        batches = _held_out(ask(game, "with_scenarios", fresh), batch, check)
+    else:
+        raise ModelError("samples applies to a sampler; held-out scenarios are all used")
     count = partial(_count, decision, slack, equilibrium)
     counts = list(map(count, batches) if executor is None else executor.map(count, [*batches]))
     seen, dearer, upset = (sum(each[k] or 0 for each in counts) for k in range(3))
@@ -150,23 +166,30 @@ def _count(
     return part.samples, above.size, upset
 
 
-def _batches(
-    game: ScenarioProblem, fresh: Any, samples: int | None, seed: Any, batch: int, apart: bool
+def _sampled(
+    draw: Callable[[Any, int], ScenarioProblem],
+    total: int,
+    batch: int,
+    seed: Any,
+    executor: Executor | None,
+    check: Check,
 ) -> Iterator[Batch]:
-    """The batches. One that is drawn `apart` from the others has a random stream of its own."""
-    if callable(fresh):
-        total = 100_000 if samples is None else as_whole(samples, "samples")
-        rng = np.random.default_rng(seed)
-        for start in range(0, total, batch):
-            stream = rng.spawn(1)[0] if apart else rng
-            yield start, partial(drawn, game, fresh, stream, min(batch, total - start))
-        return
-    if samples is not None:
-        raise ModelError("samples applies to a sampler; held-out scenarios are all used")
-    held_out = ask(game, "with_scenarios", fresh)
-    total = sample_count(held_out)
+    """New scenarios. A batch that a worker draws has a random stream of its own."""
+    rng = np.random.default_rng(seed)
     for start in range(0, total, batch):
-        yield start, partial(_given, held_out.subset(np.arange(start, min(start + batch, total))))
+        stream = rng if executor is None else rng.spawn(1)[0]
+        make = partial(draw, stream, min(batch, total - start))
+        if not start:  # a seed that was used before shows at once
+            check(first := make())
+            make = partial(_given, first)
+        yield start, make
+
+
+def _held_out(problem: ScenarioProblem, batch: int, check: Check) -> Iterator[Batch]:
+    total = sample_count(problem)
+    check(problem)
+    for start in range(0, total, batch):
+        yield start, partial(_given, problem.subset(np.arange(start, min(start + batch, total))))
 
 
 def _given(part: ScenarioProblem) -> ScenarioProblem:
