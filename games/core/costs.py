@@ -1,6 +1,6 @@
 """What a game asks of its players' costs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from types import MappingProxyType
 from typing import Any
@@ -20,6 +20,12 @@ from vilab.operators import Affine, Operator
 from vilab.sets import Set
 
 CONVEX = "each player's cost is convex in the player's own variables"
+
+
+def no_value(symbols: Iterable[Any]) -> ModelError:
+    """The error for parameters that were left open."""
+    names = ", ".join(sorted(map(str, symbols)))
+    return ModelError(f"no value for {names}; use game.with_parameters({{symbol: value}})")
 
 
 class Costs:
@@ -78,6 +84,11 @@ class Costs:
                 self.layout.meeting(J.ports.tosparse())  # refuses what would not fit in memory
             total += self.layout.by_player(self.layout.by_player(J.tosparse()).T).T
         return total
+
+    def require_values(self) -> None:
+        """Refuse to evaluate costs in which a parameter was left open."""
+        if loose := self.F.parameters & self.parameters.keys():
+            raise no_value(loose)
 
     def with_parameters(self, values: Mapping[Any, Any]) -> "Costs":
         """The same costs, where `values` has a value for each parameter."""

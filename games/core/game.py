@@ -9,6 +9,7 @@ import numpy as np
 
 from games.core.costs import Costs
 from games.core.equilibrium import Equilibrium
+from games.core.fitting import aligned
 from games.core.layout import Layout
 from games.core.responses import Responses
 from games.core.slicing import generic_point, require_product
@@ -61,19 +62,28 @@ class Game:
     ) -> None:
         self.model = costs if isinstance(costs, Costs) else Costs(costs, Layout(costs.dim, players))
         self.layout = self.model.layout
-        for name, given in (
-            ("feasible", feasible),
-            ("shared", feasible if shared is None else shared),
-        ):
-            if not isinstance(given, Set):
-                raise ModelError(f"{name} is {given!r}; it must be a set, such as vl.Polyhedron")
-            if given.dim != self.dim:
-                sizes = f"{given.dim} variables, but the players have {self.dim} in all"
-                raise ModelError(f"the {name} set has {sizes}")
+        feasible = self._fitted("feasible", feasible, aligning=self.model is not costs)
+        shared = None if shared is None else self._fitted("shared", shared)
         require_product(feasible, self.layout)
         self.feasible = feasible
         self.shared = None if shared is None else shared.named("shared")
         self.X = feasible if self.shared is None else feasible & self.shared
+
+    def _fitted(self, name: str, X: Set, aligning: bool = True) -> Set:
+        if not isinstance(X, Set):
+            raise ModelError(
+                f"{name} is {X!r}; it must be a set, such as vl.Polyhedron(A, b) for A x ≤ b, or "
+                "vl.Sublevel(expressions, variables) for expressions ≤ 0"
+            )
+        X = aligned(X, getattr(self.F, "variables", ())) if aligning else X
+        if X.dim != self.dim:
+            sizes = f"{X.dim} variables, but the players have {self.dim} in all"
+            advice = ""
+            if X.dim in (1, self.layout.width) and name == "shared" and self.layout.width:
+                total = f"vl.linalg.Summation({self.layout.count}, {self.layout.width})"
+                advice = f"; to limit their sum, pass vl.Polyhedron({total}, limits)"
+            raise ModelError(f"the {name} set has {sizes}{advice}")
+        return X
 
     @property
     def dim(self) -> int:
@@ -124,6 +134,7 @@ class Game:
         ModelError
             If a cost is shown not to be convex in its player's own variables.
         """
+        self.model.require_values()
         if self.convexity.status == "refuted":
             raise ModelError(
                 "a cost is not convex in its player's own variables, so a stationary point need "
@@ -177,6 +188,7 @@ class Game:
 
     def social_optimum(self) -> Optimum:
         """The feasible point at which the sum of the players' costs is least."""
+        self.model.require_values()
         return social_optimum(self, self._planner(self.model.social()))
 
     def _planner(self, gradient: Operator) -> VI:
@@ -218,18 +230,47 @@ class Game:
             raise ModelError(f"{key!r} is not a parameter of this game, which has: {known}")
 
     def with_worst_case(
-        self, costs: ScenarioCosts, aggregate: Any = None, *, convex: bool = False
+        self,
+        cost: Any,
+        uncertainty: Any = None,
+        scenarios: Any = None,
+        *,
+        aggregate: Any = None,
+        convex: bool = False,
     ) -> "WorstCaseGame":
-        """This game, with max_m g_m(aggregate·x) added to every player's cost.
+        """This game, with max_m g(s, θ_m) added to every player's cost.
 
-        An aggregative game passes on its own aggregate. `convex` declares that g is convex for
-        every scenario that could be drawn, which the tightest certificates need.
+        In an aggregative game s is the sum, and in any other it is x.
+
+        Parameters
+        ----------
+        cost : SymPy expression, callable or ScenarioCosts
+            An expression is in the symbols of s. With slots, g is its sum over them. A callable
+            takes s and one scenario. `ScenarioCosts` hold their scenarios themselves.
+        uncertainty, scenarios
+            As in `ScenarioGame`. With slots, a symbol's values have the shape (M,) or (M, slots);
+            pass those of several as {symbol: array}.
+        aggregate : matrix, optional
+            Makes s = aggregate·x, for a cost that is not an expression.
+        convex : bool
+            Declares that g is convex for every scenario that could be drawn, which the tightest
+            certificates need. For an expression, a proof is tried.
         """
         from games.scenario.lift import WorstCaseGame
 
-        return WorstCaseGame(
-            self, costs, self.aggregate if aggregate is None else aggregate, convex
-        )
+        aggregate = self.aggregate if aggregate is None else aggregate
+        if not isinstance(cost, ScenarioCosts):
+            return self._with_sampled(cost, uncertainty, scenarios, aggregate, convex)
+        if uncertainty is not None or scenarios is not None:
+            raise ModelError("ScenarioCosts hold their own scenarios; pass a matrix as aggregate=")
+        return WorstCaseGame(self, cost, aggregate, convex)
+
+    def _with_sampled(
+        self, cost: Any, uncertainty: Any, scenarios: Any, aggregate: Any, convex: bool
+    ) -> "WorstCaseGame":
+        from games.scenario.game import SampledGame
+
+        return SampledGame(self, cost, uncertainty, scenarios, aggregate, convex)
 
     def _twin(self, *stale: str) -> Self:
         """A shallow copy, without its VI and the other cached values named."""

@@ -15,9 +15,14 @@ _SIGNS = {
 }
 
 
+def signs_of(symbol: Any) -> dict[str, bool]:
+    """The assumptions of a symbol that `require_signs` checks, and so a proof may use."""
+    return {sign: True for sign in _SIGNS if getattr(symbol, f"is_{sign}")}
+
+
 def require_signs(symbol: Any, values: Array, role: str, entry: str = "entry") -> None:
-    for sign, holds in _SIGNS.items():
-        if getattr(symbol, f"is_{sign}") and not holds(values, 0).all():
-            k = int(holds(values, 0).argmin())
+    for sign in signs_of(symbol):
+        if not (holds := _SIGNS[sign](values, 0)).all():
+            k = int(holds.argmin())
             where = f" in {entry} {k}" if values.ndim else ""
             raise ModelError(f"{role} {symbol} must be {sign}, but is {values.flat[k]:g}{where}")

@@ -5,6 +5,7 @@ from typing import Any
 
 import sympy
 
+from games.core.costs import no_value
 from vilab.core.compile import as_expressions, as_symbols, symbols_in
 from vilab.core.errors import ModelError
 
@@ -14,8 +15,7 @@ _STEPS = sympy.Piecewise, sympy.Heaviside, sympy.sign, sympy.floor, sympy.ceilin
 def require_values(expressions: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol]) -> None:
     """Refuse to evaluate expressions in which a parameter was left open."""
     if loose := set().union(*map(symbols_in, expressions)) - set(symbols):
-        names = ", ".join(sorted(map(str, loose)))
-        raise ModelError(f"no value for {names}; give one with game.with_parameters")
+        raise no_value(loose)
 
 
 def one_expression(value: Any, name: str) -> sympy.Expr:

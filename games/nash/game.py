@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from games.core.costs import Costs
+from games.core.fitting import aligned, broadcast
 from games.core.game import Game
 from games.core.layout import Layout
 from vilab.core.arrays import as_count
@@ -26,7 +27,7 @@ class Player:
         A callable takes the flat vector of all the players' variables, and the game's parameters
         as keywords. It is called only within the bounds.
     feasible : Set, optional
-        By default, the whole space.
+        By default, the whole space. A `Box` of two numbers bounds each variable.
     name : optional
         For errors and the interaction graph. By default, the player's index.
     gradient : callable, optional
@@ -49,6 +50,16 @@ def is_callable(cost: Any) -> bool:
     return callable(cost) and not hasattr(cost, "free_symbols")
 
 
+def _own_set(player: Player, name: Any, size: int) -> Set:
+    X = Reals(size) if player.feasible is None else player.feasible
+    if not isinstance(X, Set):
+        raise ModelError(f"player {name} has {X!r} for a set; use one such as vl.Box")
+    X = aligned(broadcast(X, size), np.ravel(np.asarray(player.variables, dtype=object)).tolist())
+    if X.dim != size:
+        raise ModelError(f"player {name} has {size} variables, but a set of {X.dim}")
+    return X
+
+
 def assemble(
     players: Sequence[Player], parameters: Mapping[Any, Any] | None, others: Any = ()
 ) -> tuple[Costs, Set]:
@@ -64,11 +75,7 @@ def assemble(
         counted = isinstance(player.variables, int | np.integer)
         size = player.variables if counted else np.size(np.asarray(player.variables, dtype=object))
         sizes.append(as_count(size, f"the number of variables of player {name}"))
-        sets.append(Reals(size) if player.feasible is None else player.feasible)
-        if not isinstance(sets[-1], Set):
-            raise ModelError(f"player {name} has {sets[-1]!r} for a set; use one such as vl.Box")
-        if sets[-1].dim != size:
-            raise ModelError(f"player {name} has {size} variables, but a set of {sets[-1].dim}")
+        sets.append(_own_set(player, name, sizes[-1]))
     layout, feasible = Layout(sum(sizes), sizes, names), Product(*sets)
     given = [is_callable(player.cost) for player in players]
     if all(given):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from games.core.costs import CONVEX, Costs
+from games.core.costs import CONVEX, Costs, no_value
 from games.core.layout import Layout
 from games.core.signs import require_signs
 from games.population.mixing import Mixing, by_player
@@ -68,26 +68,48 @@ class TypicalCosts(Costs):
     ) -> None:
         self.formula, self.mixing, self.own, self.layout = formula, mixing, own, layout
         self.shape = layout.count, layout.dim // layout.count
+        self.slots = self.shape[1] // len(formula.x)
         self.parameters = {p: self._spread(p, parameters[p]) for p in formula.parameters}
-        self.arrays = [own, *self.parameters.values()]
+        self.open = [p for p, values in self.parameters.items() if values is None]
         self._seen: tuple[Vector, Array] | None = None
-        self._affine = formula.is_constant("Fx", "Fs")
+        self._affine = not self.open and formula.is_constant("Fx", "Fs")
         F = _Derived(self._gradient, layout.dim, self._jacobian, self._affine, self._monotone)
         super().__init__(F, layout)
 
+    @property
+    def arrays(self) -> list[Array]:
+        """`own`, and the values of the parameters."""
+        self.require_values()
+        return [self.own, *self.parameters.values()]
+
+    def require_values(self) -> None:
+        if self.open:
+            raise no_value(self.open)
+
+    def study(self, X: Set, *uncertain: Any) -> Any:
+        """Only a condition on open parameters needs the costs of all the players."""
+        if not self.open:
+            return None
+        from games.population.written import study_of
+
+        return study_of(self, X)
+
     def _monotone(self, X: Set, social: bool = False) -> Verdict:
         from games.population import proofs
+        from games.population.written import written_out
         from vilab.verify import check_monotone
 
         found = Verdict("unknown") if social else proofs.monotonicity(self, X)
         if found.status == "unknown" and self.layout.dim <= proofs.FEW:
-            return check_monotone(proofs.written_out(self, social), X)
+            return check_monotone(written_out(self, social), X)
         return found
 
-    def _spread(self, symbol: Any, values: Any) -> Array:
+    def _spread(self, symbol: Any, values: Any) -> Array | None:
         """A parameter's values, with an axis for the players and one for the slots."""
+        if values is None:
+            return None
         array = as_floats(values, f"the parameter {symbol}")
-        N, slots = self.shape[0], self.shape[1] // len(self.formula.x)
+        N, slots = self.shape[0], self.slots
         if array.ndim == 1 and len(array) == N == slots > 1:
             raise ModelError(
                 f"{symbol} has {N} values, and there are as many players as slots; give it the "

@@ -12,6 +12,12 @@ from vilab.core.compile import as_symbols, compile_arrays, derivative
 from vilab.core.errors import ModelError
 
 
+def as_constant(value: float) -> sympy.Expr:
+    """A float for a formula. A small whole number becomes exact, so that it can be a power."""
+    whole = float(value).is_integer() and abs(value) < 100
+    return sympy.Integer(int(value)) if whole else sympy.Float(value)
+
+
 class Formula:
     """The cost, with a symbol `own` for the weight of the player's x in s.
 

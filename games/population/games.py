@@ -8,9 +8,11 @@ import scipy.sparse as sp
 
 from games.core.game import Game
 from games.core.layout import Layout
+from games.nash.game import is_callable
 from games.population.costs import TypicalCosts
 from games.population.mixing import Neighbours, Total
 from games.population.sets import for_all
+from games.scenario.lift import WorstCaseGame
 from vilab.core.arrays import as_count, as_floats, as_vector
 from vilab.core.errors import ModelError
 from vilab.sets import Set
@@ -38,10 +40,12 @@ class AggregativeGame(Game):
     cost : SymPy expression
         `games.curve` lets it hold a function that is known only as code.
     feasible : Set
-        One player's set, which all then have, or a batched set over all the variables.
+        One player's set, which all then have, or a batched set over all the variables. A `Box`
+        of two numbers bounds each variable in each slot.
     players : int
     parameters : mapping, optional
         {symbol: value}. A value is a number, or an array by player, by slot, or (N, slots).
+        None leaves it open for `check_assumptions`.
     slots : int
         With one symbol for x: the player has a copy of it for each slot, and pays the sum.
     weights : number or (N,) array
@@ -83,8 +87,17 @@ class AggregativeGame(Game):
         total = Total(N, n, shares)
         own = np.zeros((1, 1)) if wardrop else shares
         costs = TypicalCosts(formula, Layout(N * n, N), total, own, parameters)
-        super().__init__(costs, for_all(feasible, N, n), shared=shared)
+        super().__init__(costs, for_all(feasible, N, formula.x, slots), shared=shared)
         self.aggregate, self.concept = total.matrix, "Wardrop" if wardrop else "Nash"
+
+    def _with_sampled(
+        self, cost: Any, uncertainty: Any, scenarios: Any, aggregate: Any, convex: bool
+    ) -> WorstCaseGame:
+        if is_callable(cost) or aggregate is not self.aggregate:
+            return super()._with_sampled(cost, uncertainty, scenarios, aggregate, convex)
+        from games.population.uncertain import SummedGame
+
+        return SummedGame(self, cost, uncertainty, scenarios, convex)
 
 
 class NetworkGame(Game):
@@ -133,7 +146,7 @@ class NetworkGame(Game):
         neighbours = Neighbours(_adjacency(graph, weight), n)
         values = {key: _by_node(graph, key, given) for key, given in (parameters or {}).items()}
         costs = TypicalCosts(formula, Layout(N * n, N, graph), neighbours, neighbours.own, values)
-        super().__init__(costs, for_all(feasible, N, n), shared=shared)
+        super().__init__(costs, for_all(feasible, N, formula.x, slots), shared=shared)
 
 
 def _adjacency(graph: Any, weight: str | None) -> sp.csr_array:

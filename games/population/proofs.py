@@ -8,10 +8,11 @@ import sympy
 
 from games.assumptions import check_aggregative
 from games.assumptions.logic import CONVEX, all_of
+from games.population.formula import as_constant
 from games.population.mixing import Total
 from vilab.core.arrays import Array
 from vilab.core.verdict import Verdict
-from vilab.operators import Affine, Symbolic
+from vilab.operators import Affine
 from vilab.sets import Box, Set
 from vilab.verify import check_convex
 
@@ -20,14 +21,6 @@ if TYPE_CHECKING:
 
 FEW = 12  # players or variables, up to which each may be looked at in turn
 WORK = 200_000  # for a question that every solve asks
-
-
-def _number(value: float) -> Any:
-    return (
-        sympy.Integer(int(value))
-        if float(value).is_integer() and abs(value) < 100
-        else sympy.Float(value)
-    )
 
 
 def _ranges(costs: "TypicalCosts", X: Set) -> list[Array]:
@@ -48,7 +41,7 @@ def _convex(costs: "TypicalCosts", cost: Any, ranges: list[Array], who: slice) -
     for symbol, array in zip([formula.own, *formula.parameters], costs.arrays, strict=True):
         values = array[who] if len(array) > 1 else array
         if (low := float(values.min())) == (high := float(values.max())):
-            meanings[symbol] = _number(low)
+            meanings[symbol] = as_constant(low)
         else:
             symbols, ends = [*symbols, symbol], [[*ends[0], low], [*ends[1], high]]
     own = meanings.get(formula.own, formula.own)
@@ -89,13 +82,13 @@ def monotonicity(costs: "TypicalCosts", X: Set) -> Verdict:
         return unknown
     terms = (sympy.expand_mul(term, deep=False) for term in sympy.Add.make_args(formula.cost))
     local, coupled = sympy.Add(*terms).as_independent(*formula.s, as_Add=True)
-    meanings = {s: _number(costs.own.max()) * s for s in formula.s}
+    meanings = {s: as_constant(costs.own.max()) * s for s in formula.s}
     for symbol in coupled.free_symbols & costs.parameters.keys():
         values = costs.parameters[symbol]
         if np.ptp(values, axis=0).any():
             return unknown
         if not np.ptp(values):
-            meanings[symbol] = _number(values.max())
+            meanings[symbol] = as_constant(values.max())
         else:  # it differs by slot, and slots do not interact: a proof for every value will do
             meanings[symbol] = sympy.Dummy(symbol.name, **_sign(values))
     lower, upper = (ends.reshape(-1, k) for ends in _ranges(costs, X)[:2])
@@ -134,18 +127,3 @@ def _sign(values: Array) -> dict[str, bool]:
         if values.min() == 0
         else {"real": True}
     )
-
-
-def written_out(costs: "TypicalCosts", social: bool) -> Symbolic:
-    """The pseudo-gradient, or the gradient of the sum of the costs, entry by entry."""
-    formula, (N, n), k = costs.formula, costs.shape, len(costs.formula.x)
-    x = sympy.symbols(f"x:{N * n}")
-    W = [np.broadcast_to(costs.mixing.seen(unit), (N, n)).ravel() for unit in np.eye(N * n)]
-    s = [sum(float(w) * v for w, v in zip(row, x, strict=True) if w) for row in np.transpose(W)]
-    arrays = [np.broadcast_to(array, (N, n // k)).ravel().tolist() for array in costs.arrays]
-    entries: list[Any] = []
-    for at, values in enumerate(zip(*arrays, strict=True)):
-        given = *x[at * k : at * k + k], *s[at * k : at * k + k], *values
-        meanings = dict(zip(formula.symbols, map(sympy.sympify, given), strict=True))
-        entries += [e.xreplace(meanings) for e in formula.table("c" if social else "F")]
-    return Symbolic([sympy.Add(*entries).diff(v) for v in x] if social else entries, x)

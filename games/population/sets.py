@@ -1,21 +1,34 @@
 """One player's set, repeated for all of them without a loop."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
+from games.core.fitting import aligned, broadcast
 from vilab.core.errors import ModelError
 from vilab.linalg import Batch, Matrix
 from vilab.newton.constraints import Constraints, Rows
 from vilab.sets import Ball, Box, Budget, Product, Set
 
 
-def for_all(feasible: Set, count: int, width: int) -> Set:
-    """The set of `count` players, from theirs or from that of one who has `width` variables."""
-    if not isinstance(feasible, Set) or feasible.dim == count * width:
+def for_all(feasible: Set, count: int, variables: Sequence[Any], slots: int) -> Set:
+    """The set of `count` players, from theirs or from that of one who has these variables."""
+    width = slots * len(variables)
+    if not isinstance(feasible, Set):
+        return feasible
+    if slots == 1 and feasible.dim <= width:
+        feasible = aligned(feasible, variables)
+    feasible = broadcast(feasible, width)
+    if feasible.dim == count * width:
         return feasible
     if feasible.dim != width:
+        advice = "if x stands for several slots, pass slots="
+        if slots > 1:
+            advice = f"give a set over all {slots} slots, or a Box of two numbers for each"
         raise ModelError(
             f"the feasible set has {feasible.dim} variables, but a player has {width} and all "
-            f"{count} have {count * width}; if x stands for several slots, pass slots="
+            f"{count} have {count * width}; {advice}"
         )
     box = feasible.constraints
     if box is not None and not box.rows:

@@ -69,7 +69,7 @@ class WorstCaseGame(Game):
             raise ModelError("the worst case is added to Nash games only; pass wardrop=False")
         self.model, self.layout = game.model, game.layout
         self.feasible, self.shared, self.X = game.feasible, game.shared, game.X
-        self.lift = WorstCase(game.F, costs, aggregate)
+        self.lift = WorstCase(game.F, costs, aggregate, game.X)
         self.aggregate = self.lift.aggregate
         if not isinstance(convex, Verdict):
             proof = (f"g is {'' if convex else 'not '}declared convex for every scenario",)
@@ -185,9 +185,8 @@ class WorstCaseGame(Game):
         return ScenarioResponses(self, x)
 
     def _planner(self, gradient: Operator) -> VI:
-        return VI(
-            WorstCase(gradient / self.layout.count, self.lift.costs, self.aggregate), self.vi.X
-        )
+        mean = gradient / self.layout.count
+        return VI(WorstCase(mean, self.lift.costs, self.aggregate, self.X), self.vi.X)
 
     def _links(self) -> Any:
         """All whom g sees meet in the maximum."""
@@ -232,7 +231,7 @@ class WorstCaseGame(Game):
     def _against(self, costs: ScenarioCosts) -> Self:
         self._check_declaration(costs)
         twin = self._twin("convexity")
-        twin.lift = WorstCase(self.F, costs, self.aggregate)
+        twin.lift = WorstCase(self.F, costs, self.aggregate, self.X)
         return twin
 
     def with_parameters(self, values: Mapping[Any, Any]) -> Self:

@@ -100,7 +100,8 @@ class ScenarioResponses(Responses):
         above = np.arange(costs.count)
         while len(above):
             used = np.append(used, above[np.argsort(-levels[above])[: max(BATCH, len(used))]])
-            problem = VI(WorstCase(F, costs.subset(used), S), Product(room, Simplex(len(used))))
+            lift = WorstCase(F, costs.subset(used), S, room)
+            problem = VI(lift, Product(room, Simplex(len(used))))
             z = np.concatenate([start, np.full(len(used), 1 / len(used))])
             solution = solve(problem, x0=z, strict=len(used) == costs.count, **limits)
             levels = costs.values(S @ solution.x[: F.dim])

@@ -191,7 +191,7 @@ def test_assumptions():
             "player Ann has y, which no player owns",
         ),
         (lambda: NashGame([Player(x, x * Symbol("x", real=True))]), "two different symbols"),
-        (lambda: NashGame([Player([x, y], x, UNIT)]), "player 0 has 2 variables, but a set of 1"),
+        (lambda: NashGame([Player([x, y], x, vl.Simplex(3))]), "has 2 variables, but a set of 3"),
         (lambda: NashGame([Player(x, x)], vl.Reals(2)), "shared set has 2 variables"),
         (lambda: NashGame([Player(x, x, (0, 1))]), "for a set"),
         (lambda: NashGame([Player(x, "x**2")]), "must be a SymPy expression"),

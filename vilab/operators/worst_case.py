@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from vilab.core.arrays import Vector
+from vilab.core.differences import differences
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
 from vilab.linalg import (
@@ -41,6 +42,9 @@ class WorstCase(Combinator):
     costs : ScenarioCosts
     aggregate : matrix, optional
         S. By default the costs see all of x.
+    within : Set, optional
+        The set of x. If F has no Jacobian, F alone is then differenced, within these bounds.
+        Otherwise a solver differences all of T, the weights included.
 
     Examples
     --------
@@ -50,8 +54,11 @@ class WorstCase(Combinator):
     array([1.    , 0.3333, 0.6667])
     """
 
-    def __init__(self, F: Operator, costs: ScenarioCosts, aggregate: Any = None) -> None:
+    def __init__(
+        self, F: Operator, costs: ScenarioCosts, aggregate: Any = None, within: Set | None = None
+    ) -> None:
         super().__init__(F)
+        self.within = within
         self.costs, self.dim = costs, F.dim + costs.count
         self.aggregate = as_matrix(
             Diagonal(np.ones(F.dim)) if aggregate is None else aggregate, "S"
@@ -83,7 +90,7 @@ class WorstCase(Combinator):
 
     def _frame(self, x: Vector) -> tuple[LowRank, slice]:
         """The Jacobian less the scenarios' Hessian and port, and where S is among the ports."""
-        own = block_diagonal([as_matrix(self.parts[0].jacobian(x)), Zero(self.costs.count)])
+        own = block_diagonal([self._own_jacobian(x), Zero(self.costs.count)])
         if not isinstance(own, LowRank):
             own = LowRank(own, Stack([], self.dim), np.empty((0, 0)))
         ports, places = merge_ports(own.ports, Stack([(0, self.aggregate)], self.dim).pieces)
@@ -92,6 +99,17 @@ class WorstCase(Combinator):
         core[: len(own.core), : len(own.core)] = own.core
         core[at, rank:], core[rank:, at] = np.eye(width), -np.eye(width)
         return LowRank(own.local, ports, core), at
+
+    def _own_jacobian(self, x: Vector) -> Matrix:
+        F = self.parts[0]
+        if F.has_jacobian or self.within is None:
+            return as_matrix(F.jacobian(x))
+        box = self.within.bounds()
+        return Dense(differences(F.apply, x, box.lower, box.upper))
+
+    @property
+    def has_jacobian(self) -> bool:
+        return self.within is not None or super().has_jacobian
 
     @cached_property
     def _constant_frame(self) -> tuple[LowRank, slice]:
