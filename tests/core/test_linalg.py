@@ -15,6 +15,7 @@ from vilab.linalg import (
     Summation,
     Zero,
     add,
+    as_matrix,
     block_diagonal,
     congruence,
     spectrum,
@@ -162,3 +163,21 @@ def test_curvature_is_judged_at_a_unit_diagonal(matrix, monotone):
 def test_curvature_of_a_large_sparse_matrix(shift, monotone):
     D = sp.diags_array([1.0, -2, 1], offsets=[0, 1, 2], shape=(2000, 2002))
     assert (spectrum.curvature(Sparse(D.T @ D + shift * sp.eye_array(2002))).least >= 0) == monotone
+
+
+@pytest.mark.parametrize("form", [np.array, sp.csr_matrix])
+@pytest.mark.parametrize(
+    ("array", "kind"),
+    [
+        (np.diag(np.arange(SIZE)), Diagonal),
+        (np.tile(np.eye(n), N), Summation),
+        (np.tile(np.eye(n), N) * np.arange(SIZE), Summation),
+        (np.c_[np.tile(np.eye(n), N), np.zeros((n, 7))], Stack),
+        (np.c_[np.tile(np.eye(n), N), np.eye(n, 3)], Dense | Sparse),
+        (np.eye(SIZE, k=1), Dense | Sparse),
+    ],
+)
+def test_plain_structure_is_recognised(array, kind, form):
+    matrix = as_matrix(form(array), "A")
+    assert isinstance(matrix, kind)
+    assert_allclose(matrix.toarray(), array)

@@ -101,6 +101,7 @@ def test_a_far_point_is_projected_exactly():
 def test_many_small_sets_become_one_batch():
     X = vl.Product(*[vl.Simplex(3, total) for total in range(1, 101)])
     assert len(X.constraints.rows) == 1
+    assert_allclose(X.project(np.zeros(300)), np.arange(1, 101).repeat(3) / 3)
     x = vl.solve(vl.VI(vl.Affine(sp.eye_array(300)), X)).x
     assert_allclose(x, np.arange(1, 101).repeat(3) / 3)
 

@@ -2,39 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from vilab.core.arrays import as_floats
-from vilab.core.errors import ModelError
 from vilab.linalg.batched import Batch, Summation
 from vilab.linalg.composite import LowRank, Stack, merge_ports
 from vilab.linalg.matrix import Dense, Diagonal, Matrix, Sparse, Zero
 
 FEW_PARTS = 8  # more parts than this are one batched or sparse matrix, not a Python loop
 FEW_PORTS = 1000  # a product through more rows than this is not kept as low rank
-
-
-def as_matrix(value: Any, name: str | None = None) -> Matrix:
-    """Wrap an array or a SciPy sparse matrix. Given a `name`, also copy and check it."""
-    if isinstance(value, Matrix):
-        return value
-    if sp.issparse(value):
-        if name is None:
-            return Sparse(value.astype(float, copy=False))
-        entries = sp.coo_array(value)
-        if np.iscomplexobj(entries.data) or entries.ndim != 2:
-            raise ModelError(f"{name} must be a matrix of real numbers")
-        for k in np.flatnonzero(~np.isfinite(entries.data))[:1]:
-            place = f"{name}[{entries.row[k]}, {entries.col[k]}]"
-            raise ModelError(f"{place} is {entries.data[k]}; it must be a finite number")
-        return Sparse(sp.csr_array((entries.data.astype(float), entries.coords), entries.shape))
-    array = np.asarray(value, dtype=float) if name is None else as_floats(value, name)
-    if array.ndim > 2:
-        raise ModelError(f"{name or 'a matrix'} has shape {array.shape}; it must have two axes")
-    return Dense(np.atleast_2d(array))
 
 
 def add(a: Matrix, b: Matrix) -> Matrix:

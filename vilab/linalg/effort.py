@@ -22,7 +22,7 @@ def products_per_factorisation(matrix: Matrix) -> float:
     width = _separator(matrix)
     if width > WIDEST:
         return np.inf
-    return 100 + width**3 / max(matrix.array.nnz, size)
+    return 50 + width**3 / max(matrix.array.nnz, size)
 
 
 def _separator(matrix: Sparse) -> float:

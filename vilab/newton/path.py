@@ -170,12 +170,8 @@ class Path:
             if not box.linear:  # a curve's Hessian is weighed by y, which must stay positive like z
                 y = np.where(self.limits.fixed[self.n :], y, self._of_rows(z))
             new = self.at(v, y, gaps, z, self.system.F(x), alpha)
-            near = (
-                2
-                * self.gait.stretch
-                * self.first_error
-                * (min(new.mu, now.mu) / self.first_mu + 1e-13)
-            )
+            left = min(new.mu, now.mu) / self.first_mu + 1e-13
+            near = 2 * self.gait.stretch * self.first_error * left
             exact = self.system.linear and alpha <= safe and new.error < np.inf
             if exact or new.error <= max((1 - 0.01 * alpha) * now.error, near):
                 return new

@@ -1,6 +1,7 @@
 """Products and intersections."""
 
-from itertools import accumulate, pairwise
+from functools import cached_property
+from itertools import accumulate, groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from vilab.core.arrays import EPS, Vector, largest
 from vilab.core.errors import ModelError, SolveError
 from vilab.newton import constraints
 from vilab.sets.base import Set
-from vilab.sets.box import check_order
+from vilab.sets.box import Box, Orthant, Reals, check_order
+from vilab.sets.budget import Budget, Simplex
 
 
 def _constraints_of(sets: tuple[Any, ...], kind: str) -> list[constraints.Constraints] | None:
@@ -18,6 +20,22 @@ def _constraints_of(sets: tuple[Any, ...], kind: str) -> list[constraints.Constr
         raise ModelError(f"{kind} takes one or more sets, each as an argument of its own")
     known = [member.constraints for member in sets if member.constraints is not None]
     return known if len(known) == len(sets) else None
+
+
+def _kind(X: Set) -> tuple[str, int] | None:
+    """What a set must share with its neighbours to be batched with them."""
+    if type(X) in (Box, Orthant, Reals):
+        return "box", 0
+    return ("budget", X.width) if type(X) is Budget or type(X) is Simplex else None
+
+
+def _batch(sets: tuple[Any, ...]) -> Set:
+    def joined(*names: str) -> list[Vector]:
+        return [np.concatenate([getattr(X, name) for X in sets]) for name in names]
+
+    if isinstance(sets[0], Box):
+        return Box(*joined("lower", "upper"))
+    return Budget(*joined("lower", "upper", "at_least", "at_most"))
 
 
 class Product(Set):
@@ -42,8 +60,18 @@ class Product(Set):
     def nearest(self, x: Vector) -> Vector:
         if self.constraints is not None and not self.constraints.rows:
             return self.constraints.clip(x)
+        return np.concatenate([batch.project(x[at]) for batch, at in self._batches])
+
+    @cached_property
+    def _batches(self) -> list[tuple[Set, slice]]:
+        """The factors with their places, where like ones in a row are one batched set."""
+        batches = []
         pairs = zip(self.factors, self.slices, strict=True)
-        return np.concatenate([factor.project(x[at]) for factor, at in pairs])
+        for _, run in groupby(pairs, lambda pair: _kind(pair[0]) or pair[1].start):
+            factors, places = zip(*run, strict=True)
+            batch = factors[0] if len(factors) == 1 else _batch(factors)
+            batches.append((batch, slice(places[0].start, places[-1].stop)))
+        return batches
 
     @property
     def projects_cheaply(self) -> bool:

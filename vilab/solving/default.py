@@ -73,11 +73,12 @@ def _effort(vi: VI, system: System, x: Vector) -> float:
     """How many evaluations of F a Newton step costs."""
     if len(system.constraints.rows) > 20:  # the kernel loops over curves, one by one
         return 1000.0
-    if vi.dim < 1000:
-        return 1.0
     if not vi.F.has_jacobian:
         return vi.dim if vi.dim <= 10_000 else np.inf
-    return products_per_factorisation(system.jacobian(x))
+    if vi.dim < 300:
+        return 1.0
+    effort = products_per_factorisation(system.jacobian(x))
+    return effort if system.constraints.linear else 5 * effort  # curves rule out the active set
 
 
 def _while_promising(steps: Iterator[Step], budget: float) -> Generator[Step, None, None]:
