@@ -22,20 +22,43 @@ SOFTNESS = 1e-10  # the regularisation, as a share of the typical diagonal
 SLACK = 1e-14  # a limit or a sign counts as broken only by this share of its unit
 
 
+class _Patience:
+    """Counts the steps that bring no progress. Steps are given relative to the size of x."""
+
+    def __init__(self, misses: int) -> None:
+        self.left = misses
+        self.fewest = self.step = self.force = np.inf
+
+    def flipped(self, count: int, step: float) -> None:
+        """The guess changed. Fewer flips are progress; many more, or a long jump, count double."""
+        wild = count > 2 * self.fewest + 2 or (count > 10 and step > 2)
+        self.left -= 2 if wild else count > 0.75 * self.fewest
+        self.fewest, self.step = min(self.fewest, count), np.inf
+
+    def travelled(self, step: float, force: float) -> None:
+        """A long step on a nonlinear system. A shorter step or a smaller force is progress."""
+        self.left -= step > 0.95 * self.step and force > 0.9 * self.force
+        self.step, self.force = step, force
+
+    def has_arrived(self, step: float) -> bool:
+        """Whether short steps on one face are negligible, or shrink no more."""
+        last, self.step = self.step, step
+        arrived = step <= 1e-7 or step > 0.3 * last
+        self.left -= arrived and (step > 0.9 * last or step == 0)
+        return arrived
+
+
 def active_set(
-    system: System, units: Units, point: Point, sides: Vector, patience: int
+    system: System, units: Units, point: Point, sides: Vector, misses: int
 ) -> Generator[Point, None, None]:
-    """Yield a point for each factorisation, until `patience` of them have brought no progress."""
-    box, n = system.constraints, len(point.x)
-    if not box.linear:
-        system = replace(system, constraints=(box := box.at_apexes(sides)))
-    lower, upper = box.limits
-    fixed = lower == upper
+    """Yield a point for each factorisation, until `misses` of them have brought no progress."""
+    if not system.constraints.linear:
+        system = replace(system, constraints=system.constraints.at_apexes(sides))
+    box, n, x, multipliers = system.constraints, len(point.x), point.x, point.multipliers
+    fixed = np.equal(*box.limits)
     sides[fixed] = 0
-    x, multipliers = point.x, point.multipliers
-    ahead = box.clip(x + sides[:n] * 1e300)
-    fewest, step, solve, misses = np.inf, np.inf, None, 0
-    force, far = np.inf, 1e4 * max(1, largest(x / units.length[:n]))
+    ahead, solve, patience = box.clip(x + sides[:n] * 1e300), None, _Patience(misses)
+    far = 1e4 * max(1, largest(x / units.length[:n]))
     for _ in range(200):
         x, value = _finite_point(system, x, ahead)
         if value is None:
@@ -55,36 +78,30 @@ def active_set(
         push = system.push(value + J.matvec(dx), A, multipliers)
         if not is_finite(push):
             return
-        flips = mend(system, units, v, push, sides, held)
-        ahead = box.clip(v[:n])
-        distance = largest(dx)
-        last, step = step, distance / (largest(ahead) or 1e-300)
-        moved, wide = step > 1e-7, step > 0.4 and distance > largest(x)
-        if step > 1e-3 and not (len(flips) or system.linear):
-            force, before = largest(pull * ~held[:n] / np.sqrt(units.stiffness[:n])), force
-        del pull, dx, v, push
-        if wide and ((x.any() and not box.linear) or largest(ahead / units.length[:n]) > far):
+        flips = len(mend(system, units, v, push, sides, held))
+        ahead, distance = box.clip(v[:n]), largest(dx)
+        del dx, v, push
+        step = distance / (largest(ahead) or 1e-300)
+        jumped = step > 0.4 and distance > largest(x)
+        if jumped and ((x.any() and not box.linear) or largest(ahead / units.length[:n]) > far):
             return  # too far to trust the curves' tangents, or off along a singular direction
-        if len(flips) and step < 1e-9:  # a degenerate point, whose broken signs may be noise
-            yield Point(x, value, multipliers, True)
-        if len(flips):
-            wild = len(flips) > 2 * fewest + 2 or (len(flips) > 10 and step > 2)
-            misses += 2 if wild else len(flips) > 0.75 * fewest
-            fewest, step, solve = min(fewest, len(flips)), np.inf, None
-        elif not moved or (step > 0.3 * last and (system.linear or step < 1e-3)):
+        if flips or (step > 1e-3 and not system.linear):
+            if flips:
+                patience.flipped(flips, step)
+            else:
+                patience.travelled(step, largest(pull * ~held[:n] / np.sqrt(units.stiffness[:n])))
+            solve = None
+            # A point that no longer moves is degenerate, and its broken signs may be noise.
+            if step < 1e-9 or (step > 1e-7 and patience.left > 0):
+                yield Point(x, value, multipliers, step < 1e-9)
+        elif patience.has_arrived(step):
             ahead, value = _finite_point(system, x, ahead)
             if value is None:
                 return
             yield Point(ahead, value, multipliers, True)
-            misses += step > 0.9 * last or step == 0
-            moved, solve = False, solve if system.linear else None
-        elif not system.linear and step > 1e-3:
-            misses += step > 0.95 * last and force > 0.9 * before
-            solve = None
-        if misses >= patience:
+            solve = solve if system.linear else None
+        if patience.left <= 0:
             return
-        if solve is None and moved:
-            yield Point(x, value, multipliers)
 
 
 def on_face(

@@ -35,7 +35,7 @@ def _follow(path: Path, start: Point, scale: float) -> Generator[Point, None, bo
     """Follow the path until it ends or stalls. Return True if it was given up for short steps."""
     now, due, careful, idle, pace = path.begin(start, scale), path.gait.due, False, 0, 0.0
     reached = np.zeros(path.limits.count, dtype=bool)
-    least_mu, least_error, patient = now.mu, now.error, scale == SCALES[-1]
+    least_mu, least_error = now.mu, now.error
     for count in range(60 if path.gait is BOLD else 300):
         step = path.direction(now, careful)
         new = path.advance(now, step, careful) if is_finite(step.dv) else None
@@ -48,12 +48,8 @@ def _follow(path: Path, start: Point, scale: float) -> Generator[Point, None, bo
         del step
         careful = now.alpha < 0.02 and not careful
         progress, pace = path.progress(now), max(now.alpha, 0.75 * pace)
-        if (
-            len(reached)
-            and not patient
-            and progress > 1e-6
-            and pace < (0.15 if count > 2 else 0.02)
-        ):
+        cramped = len(reached) and pace < (0.15 if count > 2 else 0.02)
+        if cramped and progress > 1e-6 and scale != SCALES[-1]:
             return True
         idle = 0 if now.mu < 0.9 * least_mu or now.error < 0.9 * least_error else idle + 1
         least_mu, least_error = min(least_mu, now.mu), min(least_error, now.error)
@@ -65,6 +61,6 @@ def _follow(path: Path, start: Point, scale: float) -> Generator[Point, None, bo
         if not now.value.any():  # with no force to balance, any point of the set will do
             point = point._replace(multipliers=0 * now.multipliers)
         yield point._replace(settled=progress < 1e-10)
-        if idle == IDLE or now.mu < 1e-28 * path.first_mu * bool(len(reached)):
+        if idle == IDLE or 0 < now.mu < 1e-28 * path.first_mu:
             break
     return False

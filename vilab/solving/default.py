@@ -83,18 +83,16 @@ def _effort(vi: VI, system: System, x: Vector) -> float:
 
 def _while_promising(steps: Iterator[Step], budget: float) -> Generator[Step, None, None]:
     """The steps, as long as they shrink at a rate that gains ten digits within the budget."""
-    first, before = 0.0, None
+    before = None
     moves: list[float] = []
     for count, step in enumerate(steps, 1):
         yield step
         if before is not None:
             moves.append(largest(step.x - before))
         before = step.x.copy()
-        if count % 10 == 0:
-            first, recent = first or max(moves), float(np.median(moves[-9:]))
-            if count > budget or (count >= 20 and recent > first * 1e-10 ** (count / budget) / 3):
-                return
-            if count >= 40 and recent > moves[count // 2] * 1e-10 ** (count / 2 / budget):
+        if count >= 20 and not count % 10:
+            earlier, recent = (np.median(moves[end - 9 : end]) for end in (count // 2, count - 1))
+            if count > budget or recent > earlier * 1e-10 ** (count / 2 / budget):
                 return
 
 
