@@ -87,10 +87,10 @@ class TypicalCosts(Costs):
             raise no_value(self.open)
 
     def study(self, X: Set, *uncertain: Any) -> Any:
-        """Only a condition on open parameters needs the costs of all the players."""
+        """Only open parameters need one; with values, the rules for arrays do more."""
         if not self.open:
             return None
-        from games.population.written import study_of
+        from games.population.conditions import study_of
 
         return study_of(self, X)
 

@@ -5,16 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy
 
-from games.assumptions import Study
 from games.population.formula import as_constant
-from vilab.core.errors import ModelError
 from vilab.operators import Symbolic
-from vilab.sets import Set
 
 if TYPE_CHECKING:
     from games.population.costs import TypicalCosts
-
-MOST = 300  # variables, up to which a game with open parameters is written out
 
 
 def _entries(costs: "TypicalCosts", name: str) -> tuple[list[Any], list[Any]]:
@@ -44,21 +39,10 @@ def written_out(costs: "TypicalCosts", social: bool) -> Symbolic:
     return Symbolic([sympy.Add(*entries).diff(v) for v in x] if social else entries, x)
 
 
-def study_of(costs: "TypicalCosts", X: Set) -> Study:
-    """The verifier's view of the game, in which the open parameters stay symbols."""
-    layout, slots, names = costs.layout, costs.slots, ", ".join(map(str, costs.open))
-    if layout.dim > MOST or (costs.mixing.own.any() and not costs.own.any()):
-        raise ModelError(
-            f"a condition on {names} is found for Nash games of up to {MOST} variables; give "
-            "values with game.with_parameters, or ask games.check_aggregative, which takes any "
-            "number of like players"
-        )
-    entries, x = _entries(costs, "c")
-    players = range(layout.count)
-    return Study(
+def costs_of(costs: "TypicalCosts") -> tuple[list[Any], list[list[Any]]]:
+    """Each player's cost, and each player's variables. Open parameters stay symbols."""
+    (entries, x), slots, players = _entries(costs, "c"), costs.slots, range(costs.layout.count)
+    return (
         [sympy.Add(*entries[i * slots : (i + 1) * slots]) for i in players],
-        [x[layout.span(i)] for i in players],
-        X,
-        [layout.label(i) for i in players],
-        declared=[costs.formula.declared_convex] * layout.count,
+        [x[costs.layout.span(i)] for i in players],
     )

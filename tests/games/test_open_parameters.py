@@ -1,4 +1,5 @@
 import networkx as nx
+import numpy as np
 import pytest
 from sympy import Rational, Symbol, symbols
 
@@ -40,3 +41,16 @@ def test_numbers_need_values(game):
     for ask in game.solve, game.social_optimum, lambda: game.costs([0] * game.dim):
         with pytest.raises(vl.ModelError, match=r"no value for delta; use game\.with_parameters"):
             ask()
+
+
+def test_a_condition_for_many_players_who_differ_in_linear_terms():
+    wish, N = Symbol("wish"), 10_000
+    given = {delta: None, wish: np.linspace(0, 1, N)}
+    cost = (x - wish) ** 2 / 2 - delta * x * s
+    condition = (
+        games.AggregativeGame(x, s, cost, vl.Box(0, 1), N, given).check_assumptions().condition
+    )
+    assert condition.subs(delta, Rational(1, N + 1))
+    assert not condition.subs(delta, Rational(1, N))
+    with pytest.raises(vl.ModelError, match="of one form"):
+        games.AggregativeGame(x, s, wish * cost, vl.Box(0, 1), N, given).check_assumptions()
