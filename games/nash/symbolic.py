@@ -1,5 +1,6 @@
 """Players' costs as SymPy expressions. This module imports SymPy."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from numbers import Rational
@@ -23,7 +24,7 @@ from games.core.symbols import (
 )
 from games.nash.game import Player
 from vilab.core.arrays import Vector, as_number
-from vilab.core.compile import as_symbols, compile_jacobian, compile_vector, derivative, symbols_in
+from vilab.core.compile import as_symbols, compile_vector, derivative, symbols_in
 from vilab.core.errors import ModelError
 from vilab.core.verdict import Verdict
 from vilab.operators import Function, Operator, Symbolic
@@ -93,8 +94,22 @@ class SymbolicCosts(Costs):
 
     @cached_property
     def _unilateral(self) -> tuple[Callable[[Vector], Vector], Callable[[Vector], Any]]:
-        moved = self._moved(self.F.expressions, self.layout.owners)
-        return compile_vector(*moved), compile_jacobian(*moved)
+        """The players' gradients after they move alone, and their own blocks of the Jacobian."""
+        moved, symbols = self._moved(self.F.expressions, self.layout.owners)
+        column = {twin: j for j, twin in enumerate(symbols[: len(moved)])}
+        entries: defaultdict[tuple[int, int], list[sympy.Expr]] = defaultdict(list)
+        for i, expression in enumerate(moved):
+            for term in sympy.Add.make_args(expression):
+                for twin in term.free_symbols & column.keys():
+                    entries[i, column[twin]].append(derivative(term, twin))
+        values = compile_vector([sympy.Add(*terms) for terms in entries.values()], symbols)
+        places = tuple(np.array(list(entries), dtype=np.intp).reshape(-1, 2).T)
+
+        def blocks(z: Vector) -> Any:
+            matrix = sp.csr_array((values(z), places), shape=(len(moved),) * 2)
+            return matrix.toarray() if len(moved) <= 100 else matrix
+
+        return compile_vector(moved, symbols), blocks
 
     def deviations(self, x: Vector, v: Vector) -> Vector:
         return self._deviations(np.concatenate([v, x]))
