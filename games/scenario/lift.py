@@ -14,6 +14,7 @@ from games.core.limits import denoised
 from games.core.slicing import generic_point
 from games.scenario.isolation import has_one_x
 from games.scenario.responses import ScenarioResponses
+from games.scenario.stability import solves_each
 from games.scenario.weights import least_weights
 from theory.protocol import Premises
 from vilab.core.arrays import Array, Indices, Mask, Vector, as_floats, largest
@@ -275,21 +276,7 @@ class WorstCaseGame(Game):
     def is_equilibrium(self, decision: Any) -> Mask:
         """For each scenario, whether x is an equilibrium of the game that has only that one."""
         x = denoised(self.X.bounds(), as_floats(decision.x, "x", copy=False))
-        own, length = self.F.apply(x), largest(x) or min(largest(self.X.bounds().extent), 1.0)
-        swing = largest(self.F.apply(self.X.bounds().clip(x * (1 - 1e-4))) - own) * 1e4
-        S, tolerance = self.aggregate, 10 * TIE * length
-        G = self._gradients(x)
-        gain = largest(S.entrywise(np.abs).rmatvec(np.ones(S.shape[0])))
-        steps = length / np.maximum(gain * np.abs(G).max(axis=1), max(largest(own), swing, 1e-300))
-        stays = np.ones(self.samples, dtype=bool)
-        for m in range(self.samples):
-            if stays[m]:
-                move = self.X.project(x - steps[m] * (own + S.rmatvec(G[m]))) - x
-                stays[m] = largest(move) <= tolerance
-                if not stays[m]:  # a feasible move: every scenario in which it clearly pays fails
-                    saving = -steps[m:] * (own @ move + G[m:] @ S.matvec(move))
-                    stays[m:] &= saving <= tolerance * (np.abs(move).sum() + 1e-6 * length * len(x))
-        return stays
+        return solves_each(x, self.F, self.X, self.aggregate, self._gradients(x), 10 * TIE)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, scenarios={self.samples})"

@@ -96,7 +96,7 @@ def sample_count(problem: ScenarioProblem) -> int:
     needed = ("samples", "solve", "subset", "scenario_costs")
     if missing := [name for name in needed if not hasattr(problem, name)]:
         raise ModelError(
-            f"a {type(problem).__name__} is not a scenario problem: it lacks {', '.join(missing)}"
+            f"{type(problem).__name__} is not a scenario problem: it lacks {', '.join(missing)}"
         )
     return as_count(problem.samples, "the number of scenarios")
 
