@@ -133,3 +133,18 @@ def charging(seed, vehicles, slots, scenarios, impact=1.0, energy=1.0, money=1.0
         return energy * nearest_in_polyhedron(np.zeros(n), E, E @ x, G, g)
 
     return problem, nearest
+
+
+def walled(seed, shape):
+    """F = Aᵀφ(A (x − x*)) with badly scaled A, on a box that x* touches. x* has least norm."""
+    rng, n = np.random.default_rng(seed), 8
+    A = rng.normal(size=(2, n)) * 10 ** rng.uniform(-1, 1, (2, 1)) * 10 ** rng.uniform(-1, 1, n)
+    side, (phi, slope) = rng.choice([-1, 0, 0, 1], n), SHAPES[shape]
+    x = -A.T @ rng.normal(size=2) - side * rng.random(n) * (rng.random(n) < 0.7)
+    F = vl.Function(
+        lambda v: A.T @ phi(A @ (v - x)),
+        n,
+        lambda v: A.T * slope(A @ (v - x)) @ A,
+    )
+    X = vl.Box(np.where(side < 0, x, -np.inf), np.where(side > 0, x, np.inf))
+    return vl.VI(F, X), x

@@ -177,3 +177,35 @@ def test_a_start_deep_in_a_dead_zone_does_not_hide_the_units(units):
     row = np.array([1.0, 2])
     F = vl.Function(lambda x: -units * row * max(2 - row @ x, 0), 2)
     assert_allclose(selected(vl.VI(F, vl.Reals(2)), x0=[90, 70]), [0.4, 0.8], atol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_fixed_variables_do_not_set_the_weight(unit):
+    """Most vehicles are away in most slots, and the energy is in odd units."""
+    import games
+
+    rng = np.random.default_rng(0)
+    power = rng.uniform(1, 5, (20, 12)) * (rng.random((20, 12)) < 0.4)
+    demand, prices = power.sum(1) * rng.random(20), 20 * rng.normal(size=(30, 12))
+
+    def plan(e):
+        game = games.ev_charging(
+            np.zeros(12), np.zeros(12), 0 * prices, prices / e, power * e, demand * e
+        )
+        return selected(game.vi)[:240] / e
+
+    assert_allclose(plan(unit), plan(1.0), rtol=0, atol=5e-6)
+
+
+@pytest.mark.parametrize("seed", [33, 43, 54, 65, 102, 145])
+def test_a_flat_cubic_gives_the_right_point_or_none(seed):
+    """These paths seem to settle, and then turn to another face."""
+    problem, expected = cases.walled(seed, "flat")
+    found = vl.solve(problem, select="min_norm", strict=False)
+    assert not found.converged or np.abs(found.x - expected).max() <= 1e-6 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 12, 27])
+def test_a_flat_cubic_on_a_degenerate_face(seed):
+    problem, expected = cases.walled(seed, "flat")
+    assert_allclose(selected(problem), expected, rtol=0, atol=1e-6 * np.abs(expected).max())

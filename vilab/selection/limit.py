@@ -29,6 +29,15 @@ def extrapolate(points: list[Vector], ratio: float, length: Vector) -> tuple[Vec
     return best, least, chosen
 
 
+def still_moving(points: list[Vector], ratio: float, length: Vector, slow: bool) -> bool:
+    """Whether the last move is what the path's law expects, and neither noise nor a standstill."""
+    moves = [largest((b - a)[: len(length)] / length) for a, b in pairwise(points[-3:])]
+    if len(moves) < 2:
+        return False
+    most = 3 * ratio if slow else 0.7  # a slow path speeds up as it turns
+    return moves[0] / (3 * ratio) < moves[1] < most * moves[0]
+
+
 def snapped(limit: Vector, last: Vector, targets: list[Vector], within: Vector) -> Vector:
     """The limit, with exact values for the entries that the path is heading for a target with."""
     for target in targets:

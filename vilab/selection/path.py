@@ -16,20 +16,21 @@ import numpy as np
 from vilab.algorithms.inner import ENDED, factorable, subsolve
 from vilab.algorithms.steps import natural_step
 from vilab.core.arrays import Vector, largest
-from vilab.core.differences import inward
 from vilab.core.status import Halt, Status
 from vilab.driver import VI, Evaluations, Method, Solution, Step, View, run
 from vilab.driver.scales import Ruler
-from vilab.driver.system import guarded
 from vilab.linalg import Zero
-from vilab.newton.residual import scatter
-from vilab.operators import Affine, Operator, WorstCase
+from vilab.operators import Affine, Operator
+from vilab.selection.faces import overshoots, pulls_away
 from vilab.selection.isolation import inspect
-from vilab.selection.limit import extrapolate, snapped
+from vilab.selection.limit import extrapolate, snapped, still_moving
 from vilab.selection.selector import Selector
+from vilab.selection.weights import unit_weights
 
-LEVELS = 16
+LEVELS = 28
 FAIR = 10  # how far a limit may miss the goal, if smaller weights only do worse
+HEAVIER = 1e3  # if rounding hides the path's end, it is followed again from this much higher up
+REST = 2e-3  # this share of the way that a slow path has left counts as error
 FAINT = 1e-1, 1e-4, 1e-7  # shares of the first weight, with which an isolated solution is tested
 _STAY = Method("stay", lambda vi, x: iter(()))
 
@@ -83,38 +84,13 @@ class _Path:
         self.tol, self.max_iter, self.deadline = tol, max_iter, deadline
         self.iterations, self.evaluations = found.iterations, found.evaluations
         self.ruler = Ruler(self.problem, self.problem.F)
-        typical = np.array([np.median(part) for part in np.split(stiffness, self.ruler.starts[1:])])
-        secant = 0.0 if self.problem.F.is_affine else self._secant()
-        if secant > 100 * typical.max() or (secant and self._is_dead()):
-            typical[:] = secant
         # Newton's method minds neither a small weight nor a long way; a first-order method does.
         exact = factorable(self.problem)
         first, self.ratio, self.depth = (1e-4, 10.0, 5) if exact else (1e-2, 4.0, 9)
-        weights = first * typical.repeat(self.ruler.sizes)
-        cut = self.ruler.starts[-1]
-        split = selector.gradient is None and _splits(self.problem, cut)
-        for part in np.split(weights, [cut] if split else []):
-            part[:] = max(part.min(), 1e-2 * part.max())
-        self.weights = weights / selector.slope(found.x)
+        self.weights = first * unit_weights(found, selector, stiffness, self.ruler)
         self.goal = (10 if exact else 30) * min(max(tol, 1e-10), 1e-6)
         # A residual r leaves an error of r/ε along the flat directions.
         self.sharpness = self.first_tol = 1e-13 if exact else 0.03 * first * self.goal
-
-    def _secant(self) -> float:
-        """The slope of F towards the selector's centre. It counts where F is flat at x."""
-        x, X, center = self.found.x, self.problem.X, self.selector.center
-        for toward, share in (X.bounds().clip, 0.5), (X.bounds().clip, 1), (X.project, 1):
-            move = share * (toward(center) - x)
-            change = largest(guarded(self.problem)(x + move) - self.found.value)
-            if 0 < change < np.inf:
-                return change / (largest(move) or np.inf)
-        return 0.0
-
-    def _is_dead(self) -> bool:
-        """Whether F vanishes all around x, so that its slope there says nothing of its units."""
-        x, box = self.found.x, self.problem.X.bounds()
-        near = inward(x, 1e-6 * largest(x) * scatter(len(x)), box.lower, box.upper)
-        return not (self.found.value.any() or guarded(self.problem)(near).any())
 
     def ends_at_found(self) -> bool:
         """Whether the path leads back to the solution that was found.
@@ -135,10 +111,23 @@ class _Path:
         return False
 
     def follow(self) -> Solution:
-        """Take the first limit that meets the goal or, once rounding has set in, a fair one."""
+        """The end of the path, as a solution."""
+        for weights in self.weights, HEAVIER * self.weights:
+            if result := self._accepted(self._limits(weights)):
+                return result
+        raise Halt(
+            Status.STALLED,
+            "the path to the selected solution did not settle: "
+            "F is too nearly flat to tell which directions are free",
+        )
+
+    def _accepted(self, limits: Iterator[_Limit | None]) -> Solution | None:
+        """The first limit that meets the goal or, once rounding has set in, a fair one."""
         best = None
-        for limit in self._limits():
-            if limit.error <= self.goal:
+        for limit in limits:
+            if limit is None:
+                best = None
+            elif limit.error <= self.goal:
                 if result := self._confirmed(limit):
                     return result
             elif best is None or limit.error < best.error:
@@ -147,22 +136,20 @@ class _Path:
                 if result := self._confirmed(best):
                     return result
                 best = None
-        if best and best.error <= FAIR * self.goal and (result := self._confirmed(best)):
-            return result
-        raise Halt(
-            Status.STALLED,
-            "the path to the selected solution did not settle: "
-            "F is too nearly flat to tell which directions are free",
-        )
+        return self._confirmed(best) if best and best.error <= FAIR * self.goal else None
 
-    def _limits(self) -> Iterator[_Limit]:
-        """Extrapolations, which are cheap; then, if none will do, the ends found face by face."""
+    def _limits(self, weights: Vector) -> Iterator[_Limit | None]:
+        """Extrapolations, which are cheap; then, if none will do, the ends found face by face.
+
+        None voids the limits so far: the path may yet turn away from them.
+        """
         point = Step(self.found.x, None, self.found.row_multipliers)
         size, extent = abs(self.selector.center), self.ruler.most(self.problem.X.bounds().extent)
         points: list[Vector] = []
-        visited = []
+        visited: list[tuple[Operator, Step, Vector]] = []
+        guess, slow = point.x, False
         for level in range(LEVELS):
-            F = self.selector.added(self.problem.F, self.weights / self.ratio**level)
+            F = self.selector.added(self.problem.F, weights / self.ratio**level)
             self.sharpness = max(1e-13, self.first_tol / self.ratio**level)
             if (ahead := self._solve(F, point)) is None:
                 break
@@ -173,17 +160,34 @@ class _Path:
             length = np.maximum(self.ruler.most(np.abs(point.x)), floor) + 1e-300
             z, error, root = extrapolate(points, self.ratio, length)
             # Deeper down, rounding freezes the path, unless F fades together with the weight.
-            if level > self.depth and (root == 1 or self.problem.F.is_affine):
+            if level > self.depth and (
+                self.problem.F.is_affine
+                or not still_moving(points, self.ratio, length, slow or root > 1)
+            ):
                 break
-            yield _Limit(z, error, last, length)
+            previous, guess = guess, z[: len(length)]
+            sound = error > FAIR * self.goal or not self._leaves_face(z, error, length)
+            slow = slow or (root > 1 and error <= FAIR * self.goal)
+            if slow:  # a worse limit may be a turn of the path, not rounding: none is just fair
+                drift, rest = np.abs(guess - previous), np.abs(guess - point.x)
+                error = max(error, largest(np.maximum(drift, REST * rest) / length))
+                sound = sound and root > 1 and error <= self.goal
+            yield _Limit(z, error, last, length) if sound else None
             visited.append((F, point, length))
         earlier = None
         deep = visited[: self.depth + 1][min(2, max(len(visited) - 3, 0)) :]
-        for F, point, length in deep if self.problem.prox is None else ():
+        for F, point, length in deep if self.problem.prox is None and not slow else ():
             before, earlier = earlier, self._unbiased(F, point, length)
             if before is not None and earlier is not None:
                 error = largest((earlier.x - before.x) / length)
                 yield _Limit(_joined(before), 2 * error, _joined(point), length)
+
+    def _leaves_face(self, z: Vector, error: float, length: Vector) -> bool:
+        problem, box, n = self.problem, self.problem.X.bounds(), len(length)
+        if problem.F.is_affine or not factorable(problem) or len(z) != len(box.limits[0]):
+            return False
+        x, within = z[:n], max(error, 1e-13) * length
+        return overshoots(problem, x, within) or pulls_away(problem, box.clip(x), z[n:], within)
 
     def _unbiased(self, F: Operator, point: Step, length: Vector) -> Step | None:
         """The end of the path, if it stays on the face that it is on at this point of it.
@@ -255,15 +259,3 @@ class _Path:
 
 def _joined(point: Step) -> Vector:
     return point.x if point.multipliers is None else np.concatenate([point.x, point.multipliers])
-
-
-def _splits(problem: VI, cut: int) -> bool:
-    """Whether the solutions are all pairs of an x and a y, from a set for each; y starts at `cut`.
-
-    That holds for a worst case with a potential, or whose x is unique. The nearest x and the
-    nearest y can then be found at once with a weight for each, in its own units.
-    """
-    T, X = problem.F, problem.X
-    if not isinstance(T, WorstCase) or problem.prox is not None or cut != T.parts[0].dim:
-        return False
-    return T.parts[0].is_gradient or T.regularity(X.shadow(slice(0, cut))).strict
