@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy
 
+from games.core.signs import signs_of
 from vilab.core.arrays import Array, Vector
 from vilab.core.compile import symbols_in
 from vilab.sets import Box, Product
@@ -21,8 +22,6 @@ from vilab.verify.witnesses import Search
 
 if TYPE_CHECKING:
     from games.assumptions.study import Study
-
-SIGNS = "positive", "negative", "nonnegative", "nonpositive"
 
 
 class Reading:
@@ -55,7 +54,7 @@ class Reading:
 
 
 def _signed(symbol: Any) -> Any:
-    twin = sympy.Symbol(str(symbol), **{s: True for s in SIGNS if getattr(symbol, f"is_{s}")})
+    twin = sympy.Symbol(str(symbol), **signs_of(symbol))
     return symbol if symbol.assumptions0 == twin.assumptions0 else twin
 
 

@@ -2,12 +2,11 @@
 
 import math
 import textwrap
-from decimal import Decimal
 from typing import TYPE_CHECKING
 
 import theory
 from games.files.times import hhmm
-from theory.certificates.certificate import percent
+from theory.certificates.certificate import confidence, percent
 
 if TYPE_CHECKING:
     from games.planning.plan import Plan
@@ -27,16 +26,6 @@ def count(number: int, noun: str) -> str:
     ('1 day', '1,200 days')
     """
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def confidence(beta: float) -> str:
-    """1 − β in percent, with every digit.
-
-    >>> confidence(1e-6), confidence(0.05)
-    ('99.9999%', '95%')
-    """
-    exact = 100 * (1 - Decimal(repr(float(beta))))
-    return f"{exact.normalize():f}%" if beta >= 1e-12 else f"1 - {beta:g}"
 
 
 def noun(plan: "Plan") -> str:
