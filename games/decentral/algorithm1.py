@@ -10,7 +10,7 @@ import numpy as np
 from games.core.game import Game
 from games.decentral.crew import Line, Round, hire
 from games.decentral.jacobi import Sweeper, Tariff, block_bounds
-from games.decentral.method import Negotiated, count_groups
+from games.decentral.method import Negotiated, count_groups, start_of
 from games.decentral.splitting import Deal, deal
 from games.scenario.lift import WorstCaseGame
 from vilab.core.arrays import EPS, Indices, Vector, as_number
@@ -85,7 +85,7 @@ class Algorithm1:
         parts = deal(game, count_groups(self.client, self.groups or (None if self.client else 1)))
         if parts.commons.rows:
             raise ModelError("Algorithm 1 has no prices for shared rows; use decentralized()")
-        x = game.X.project(game.X.bounds().center if x0 is None else game.point(x0, "x0"))
+        x = game.X.project(game.X.bounds().center if x0 is None else start_of(game, x0))
         bound, curvature = block_bounds(game, x) if self.tau is None else (0.0, 0.0)
         known = None if isinstance(game.lift.costs, QuadraticCosts) else parts.commons
         members = [
@@ -135,7 +135,7 @@ def algorithm1(
     tau : float, optional
         By default, just above what the Jacobian's blocks call for, and doubled if sweeps fail.
     eta : callable, optional
-        k ↦ η_k, for k from 1. By default 1/k if x is proved unique, and τ/k otherwise.
+        k ↦ η_k, for k from 1. By default min(1, τ)/k if x is proved unique, and τ/k otherwise.
     settle : float
         The sweeps end when one moves by less than this share of the distance from the centre.
     """
@@ -186,7 +186,7 @@ class _Run:
     def _eta(self, k: int) -> float:
         if self.settings.eta is not None:
             return as_number(self.settings.eta(k), f"eta({k})", least=0)
-        return (1 if self.unique else self.tau) / k
+        return (min(1, self.tau) if self.unique else self.tau) / k
 
     def _sweeps(self, center: Vector, before: Vector, eta: float, ahead: float) -> Vector | None:
         """The limit of the sweeps, or None. They may start anywhere, so they start `ahead`."""

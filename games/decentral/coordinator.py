@@ -16,7 +16,7 @@ from games.decentral.messages import Change, Quote, Response
 from vilab.core.arrays import Array, Indices, Vector, largest
 from vilab.driver import VI
 from vilab.driver.system import system_of
-from vilab.linalg import Dense
+from vilab.linalg import Dense, Diagonal
 from vilab.newton.constraints import Constraints, Rows
 from vilab.newton.residual import FLAT, Gauge
 from vilab.newton.strategy import point_at, solve_system
@@ -78,12 +78,14 @@ class Coordinator:
 
     Attributes
     ----------
+    reach : float
+        A size for the aggregate, for when it vanishes.
     pull, center : float, and float or array
         The weights' gradient has the term pull·(y − center) added.
     """
 
-    def __init__(self, commons: Commons) -> None:
-        self.commons, self.box = commons, commons.X.bounds()
+    def __init__(self, commons: Commons, reach: float) -> None:
+        self.commons, self.box, self.reach = commons, commons.X.bounds(), reach
         count = 0 if commons.costs is None else commons.costs.count
         rows = len(self.box.limits[0]) - commons.width
         self.first = self.duals = Duals(np.full(count, 1 / max(count, 1)), np.zeros(rows))
@@ -114,13 +116,16 @@ class Coordinator:
         # Δp is counted in units of s, so that those of the costs drop out. Two rates suggest
         # themselves: the scenarios' slope over the size of s, and the players' own stiffness.
         slope = largest(self.commons.gradients(quote.aggregate, chosen))
-        length = max(largest(quote.aggregate), largest(quote.aggregate + drift))
-        rates = [slope / length] if slope and length else []
+        length = self._length(quote.aggregate, quote.aggregate + drift)
+        rates = [slope / length] if slope else []
         rates.append(1 / (largest(give) or 1.0))
         for exact, rate in itertools.product((True, False), rates):
             if (dp := self._price_change(quote, drift, give, chosen, rate, exact)) is not None:
                 return Change(drift - give @ dp, dp)
         return None
+
+    def _length(self, *aggregates: Vector) -> float:
+        return max(map(largest, aggregates)) or self.reach
 
     def _working_set(self, s: Vector) -> Indices:
         """The scenarios that have weight, unless all have, and the dearest."""
@@ -138,16 +143,16 @@ class Coordinator:
         commons, n, (y, _) = self.commons, self.commons.width, self.duals
         z = np.concatenate([quote.aggregate, np.zeros(n)])
         excess = commons.values(quote.aggregate)
-        unit = rate * np.eye(n)
+        unit, length = rate * np.eye(n), self._length(quote.aggregate, quote.aggregate + drift)
         F = Affine(
             Dense(np.block([[0 * unit, -unit], [unit, rate**2 * give]])),
             -np.concatenate([quote.price, rate * (quote.aggregate + drift)]),
         )
         while True:
             start = y[chosen] / y[chosen].sum() if len(y) else y
-            system = system_of(self._problem(F, chosen))
-            point = point_at(system, np.concatenate([z, start]))
-            level = [excess.max()] if len(y) else []
+            system = system_of(self._problem(F, chosen, length))
+            point = point_at(system, np.concatenate([z, length * start]))
+            level = [excess.max() / length] if len(y) else []
             point = point._replace(multipliers=np.concatenate([self.duals.prices, level]))
             if not exact:
                 J = system.jacobian(point.x)
@@ -156,7 +161,7 @@ class Coordinator:
             if found is None:
                 return None
             z, y = found.x[: 2 * n], np.zeros(len(y))
-            y[chosen] = found.x[2 * n :]
+            y[chosen] = found.x[2 * n :] / found.x[2 * n :].sum()
             excess = commons.values(z[:n]) - self.pull * (y - self.center)
             missed = np.flatnonzero(excess > excess[chosen].max(initial=-np.inf))
             if not len(missed):
@@ -164,8 +169,11 @@ class Coordinator:
                 return rate * z[n:]
             chosen = np.union1d(chosen, missed[_top(excess[missed], max(FEW, len(chosen) // 2))])
 
-    def _problem(self, F: Operator, chosen: Indices) -> VI:
-        """The VI of F on the aggregate and more free variables, against the chosen scenarios."""
+    def _problem(self, F: Operator, chosen: Indices, length: float) -> VI:
+        """The VI of F on the aggregate and more free variables, against the chosen scenarios.
+
+        The weights add up to `length`, so that all the variables are in the units of s.
+        """
         commons, more = self.commons, F.dim - self.commons.width
         sets = [commons.X, *([Reals(more)] if more else [])]
         if commons.costs is None:
@@ -175,15 +183,17 @@ class Coordinator:
         if self.pull:
             pulls = np.concatenate([np.zeros(F.dim), np.full(len(chosen), self.pull)])
             T = T.regularized(pulls, np.concatenate([np.zeros(F.dim), self.center[chosen]]))
-        return VI(T, Product(*sets, Simplex(len(chosen))))
+        units = np.concatenate([np.ones(F.dim), np.full(len(chosen), 1 / length)])
+        return VI(T.pullback(Diagonal(units)), Product(*sets, Simplex(len(chosen), length)))
 
     def residual(self, quote: Quote) -> float:
         """How far the weights and the shared rows are from their conditions, at this aggregate."""
         (y, prices), s, n = self.duals, quote.aggregate, self.commons.width
         if not len(y) and not len(prices):
             return 0.0
-        problem = self._problem(Affine(Dense(np.zeros((n, n))), -quote.price), np.arange(len(y)))
-        z = np.concatenate([s, y])
+        F, length = Affine(Dense(np.zeros((n, n))), -quote.price), self._length(s)
+        problem = self._problem(F, np.arange(len(y)), length)
+        z = np.concatenate([s, length * y])
         value = problem.F.apply(z)
         rows = np.concatenate([prices, [-y @ value[n:]] * bool(len(y))])
         return Gauge(problem.F.apply, problem.X.bounds(), z).with_multipliers(z, value, rows)

@@ -88,8 +88,9 @@ class Group:
         self.path = Path(self.system, self.units, gait)
         self.now = self.path.begin(start, scale)
         self.reached = np.zeros(self.path.limits.count, dtype=bool)
-        stiffness = np.exp(np.log(units.stiffness[: len(start.x)]).mean())
-        return self._on_path(stiffness=stiffness)
+        # A variable that cannot move has no length, so its stiffness is in no units at all.
+        felt = units.stiffness[: len(start.x)][self.box.extent > 0]
+        return self._on_path(stiffness=np.exp(np.log(felt).mean()) if len(felt) else 0)
 
     def _on_path(self, **how: Any) -> Report:
         self.x, self.multipliers = self.now.v[: self.path.n], self.now.multipliers

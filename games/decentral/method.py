@@ -100,7 +100,7 @@ class Decentralized:
     def solve_game(self, game: Game, x0: Any = None, **options: Any) -> Negotiated:
         plan = _plan(game, options)
         limits, parts = Limits.of(options), deal(game, count_groups(self.client, self.groups))
-        start = None if x0 is None else game.point(x0, "x0")
+        start = None if x0 is None else start_of(game, x0)
         starts = [None if start is None else start[at] for at in parts.spans]
         crew = hire(_group, list(zip(parts.shares, starts, strict=True)), self.client)
         try:
@@ -150,6 +150,13 @@ def decentralized(
 def count_groups(client: Any, groups: int | None) -> int:
     seats = 2 if client is None else len(threads(client))
     return seats if groups is None else as_count(groups, "groups")
+
+
+def start_of(game: Game, x0: Any) -> Vector:
+    """The players' part of a start. A scenario game's `Solution` holds the weights too."""
+    whole = getattr(x0, "x", x0)
+    lifted = isinstance(whole, np.ndarray) and whole.shape == (game.vi.dim,)
+    return game.point(whole[: game.dim] if lifted else x0, "x0")
 
 
 def _group(part: tuple[Any, Any]) -> Group:

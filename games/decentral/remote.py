@@ -1,6 +1,7 @@
 """A game whose players are loaded where they live, and are never brought together."""
 
 import itertools
+import reprlib
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -134,6 +135,10 @@ class DistributedGame:
         self.players, self.dim = sum(f.players for f in facts), sum(f.variables for f in facts)
         self._own, self._potential = monotone_together(facts, monotone)
         self._convex, width = convex, widths.pop()
+        self._parts, self._nash = (
+            list(map(reprlib.repr, parts)),
+            all(f.concept == "Nash" for f in facts),
+        )
         self.commons = self._with(Commons(width, _rows(shared, width), view=np.eye(width)), costs)
         self._turn, self._tickets = threading.Lock(), itertools.count()
         self._stale: list[int] = []
@@ -146,6 +151,8 @@ class DistributedGame:
                 "the scenarios must be costs, such as vl.QuadraticCosts, of an aggregate with "
                 f"{commons.width} entries"
             )
+        if costs is not None and not self._nash:
+            raise ModelError("the worst case is added to Nash games only; pass wardrop=False")
         bent = isinstance(costs, QuadraticCosts) and costs.convexity().status != "proved"
         if self._convex and bent:
             raise ModelError("the costs are declared convex, but one of their slopes is negative")
@@ -165,6 +172,7 @@ class DistributedGame:
         limits, line = Limits.of(options), Line(self._crew, getattr(method, "listener", None))
         with self._turn:
             search, end = limits.search(line, self.commons, plan)
+            self._require_convex(line, search.report.total)
             ticket, stale = next(self._tickets), [self._stale.pop() for _ in list(self._stale)]
             self._crew.call("keep", ticket, stale)
         s = search.report.total
@@ -185,6 +193,17 @@ class DistributedGame:
             words = f"{end.status.replace('_', ' ')} after {found.rounds} rounds{detail}"
             raise SolveError(f"{words}. {end.status.advice}", found)
         return found
+
+    def _require_convex(self, line: Line, s: Vector) -> None:
+        """Refuse a cost that is not convex, unless curved scenario costs might make up for it."""
+        costs = self.commons.costs
+        straight = costs is None or (isinstance(costs, QuadraticCosts) and costs.slopes is None)
+        if straight and self._own.status != "proved":
+            for part in itertools.compress(self._parts, line.ask("bends_down", s)):
+                raise ModelError(
+                    f"a cost in the part {part} is not convex in its player's own variables, "
+                    "so a stationary point need not be an equilibrium"
+                )
 
     def _visit(self, ticket: int, function: Callable[[Any, Any], Any]) -> list[Any]:
         return [reply for reply, _ in self._crew.call("apply", ticket, function)]

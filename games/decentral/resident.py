@@ -7,8 +7,10 @@ import numpy as np
 
 from games.core.game import Game
 from games.decentral.group import Group
-from games.decentral.shares import AffineShare
+from games.decentral.shares import AffineShare, FormulaShare
 from games.decentral.splitting import deal, own_ports
+from games.population.costs import TypicalCosts
+from games.population.mixing import Total
 from games.scenario.lift import WorstCaseGame
 from vilab.core.arrays import Array, Vector
 from vilab.core.errors import ModelError
@@ -26,10 +28,22 @@ class Facts(NamedTuple):
     players: int
     variables: int
     width: int
+    concept: str
     core: Array | None = None
     monotone: bool = False
     strict: bool = False
     symmetric: bool = False
+
+
+class _Among(Total):
+    """A part's sum, on top of that of all the other parts."""
+
+    def __init__(self, part: TypicalCosts, others: Vector) -> None:
+        super().__init__(*part.shape, part.mixing.own)
+        self.others = others
+
+    def seen(self, x: Vector) -> Array:
+        return super().seen(x) + self.others
 
 
 class Resident(Group):
@@ -50,12 +64,12 @@ class Resident(Group):
         if game.F.is_affine and game.convexity.status == "refuted":
             raise ModelError(f"a cost is not convex: {'; '.join(game.convexity.proof)}")
         super().__init__(deal(game, 1).shares[0])
-        self.part = part
+        self.part, self.concept, self.feasible = part, game.concept, game.X
         self.kept: dict[int, Vector] = {}
 
     def facts(self) -> Facts:
         share = self.share
-        sizes = share.layout.count, share.layout.dim, share.ports.shape[0]
+        sizes = share.layout.count, share.layout.dim, share.ports.shape[0], self.concept
         if not isinstance(share, AffineShare):
             return Facts(*sizes)
         own = Affine(share.local)
@@ -63,6 +77,19 @@ class Resident(Group):
         return Facts(
             *sizes, share.core, verdict.status == "proved", verdict.strict, own.is_gradient
         )
+
+    def bends_down(self, aggregate: Vector) -> bool:
+        """Whether some player's cost is shown not to be convex, if the other parts stay put.
+
+        A part cannot tell by itself, as its players' curvature may depend on the whole sum.
+        """
+        share = self.share
+        if not isinstance(share, FormulaShare) or share.costs.F.is_affine:
+            return False
+        own = share.costs
+        mixing = _Among(own, aggregate - share.ports.matvec(self.x))
+        costs = TypicalCosts(own.formula, own.layout, mixing, own.own, own.parameters)
+        return costs.counterexample(self.feasible) is not None
 
     def keep(self, ticket: int, stale: list[int]) -> None:
         """Keep the strategies of the last solve, and drop those that nobody needs."""

@@ -13,6 +13,7 @@ import numpy as np
 from games.decentral.coordinator import Commons, Coordinator
 from games.decentral.crew import Line
 from games.decentral.messages import Quote, Report, Response
+from vilab.core.arrays import largest
 from vilab.core.status import Halt, Status
 
 STARTS = (1.0, True), (1.0, False), (1e2, False), (1e4, False)  # how far from the limits; if bold
@@ -36,19 +37,19 @@ class Search:
     def __init__(
         self, line: Line, commons: Commons, tol: float, max_iter: float, time_limit: float
     ) -> None:
-        self.line, self.coordinator = line, Coordinator(commons)
+        self.line = line
         self.tol, self.max_iter, self.deadline = tol, max_iter, time.monotonic() + time_limit
         self.iterations, self.weight, self.residual = 0, 0.0, np.inf
         self.reach = self.move("open").size or 1.0
+        self.coordinator = Coordinator(commons, largest(self.report.total) or self.reach)
 
     def move(self, subject: str, *message: Any) -> Report:
         """A round after which the players may stand elsewhere."""
         *sums, steps, sizes, stiffness = zip(*self.line.ask(subject, *message), strict=True)
         total, products, limits, flips = (np.sum(field, axis=0) for field in sums)
         step = np.min(steps) if subject == "advance" else np.max(steps)
-        self.report = Report(
-            total, products, limits, flips, step, np.max(sizes), np.median(stiffness)
-        )
+        typical = float(np.exp(np.median(np.log([each for each in stiffness if each] or [1.0]))))
+        self.report = Report(total, products, limits, flips, step, np.max(sizes), typical)
         self.residual = np.inf
         return self.report
 

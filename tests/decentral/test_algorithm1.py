@@ -75,3 +75,10 @@ def test_what_it_cannot_do_is_refused():
     spinning = scenario([9 * x * (y - 1), -9 * (x - 2) * y], vl.Reals(1), theta * x, [1, -1])
     with pytest.raises(vl.SolveError, match="do not settle"):
         spinning.solve(method=games.algorithm1(tau=1))
+
+
+def test_the_default_weights_do_not_swamp_small_costs():
+    prices = [[1e-6, 3e-6], [3e-6, 1e-6]]
+    game = games.ev_charging([4e-6, 8e-6], 0, 0, prices, max_power=5, energy=[0.2, 0.4])
+    found = game.solve(method=games.algorithm1(), tol=1e-3, max_iter=5000)
+    assert found.x == pytest.approx(game.solve().x, abs=1e-3)

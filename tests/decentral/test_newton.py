@@ -95,6 +95,51 @@ def test_it_finds_the_central_answer(name):
         assert found.prices == pytest.approx(central.prices, abs=1e-6)
 
 
+def in_units(arrays, energy, money):
+    """The same game, with every energy and every sum of money multiplied."""
+    rates = {"slope": money / energy**2, "price": money / energy}
+    return games.ev_charging(
+        **{
+            name: value * next((rates[word] for word in rates if word in name), energy)
+            for name, value in arrays.items()
+        }
+    )
+
+
+UNIT_FREE = {
+    "tight line": lambda d: {"max_energy": d["energy"], "line_limit": d["energy"].sum() / 1.998},
+    "no need": lambda d: {"energy": 0 * d["energy"], "base_slope": np.array([0, 0.1])},
+    "a group with no choice": lambda d: {
+        "base_slope": np.array([0, 0.1]),
+        "slopes": 0 * d["slopes"],
+        "energy": np.where(np.arange(8) < 4, 2 * d["max_power"], d["energy"]),
+    },
+}
+
+
+@pytest.mark.parametrize("name", UNIT_FREE)
+@pytest.mark.parametrize(("energy", "money"), [(1e6, 1e-4), (1e-3, 1e4)])
+def test_the_units_change_neither_the_answer_nor_the_rounds(name, energy, money):
+    arrays = paper_arrays(8, 2, 200)
+    arrays |= UNIT_FREE[name](arrays)
+    plain = in_units(arrays, 1, 1)
+    found = in_units(arrays, energy, money).solve(method=games.decentralized())
+    assert found.x / energy == pytest.approx(plain.solve().x, abs=1e-6)
+    assert found.rounds <= plain.solve(method=games.decentralized()).rounds + 20
+
+
+def test_scenarios_that_no_player_feels_are_weighed_all_the_same():
+    costs = draws(9)
+    found = scenario([x], vl.Box(0, 1), theta, costs).solve(method=games.decentralized())
+    assert found.solution.x == pytest.approx([0, *np.eye(9)[costs.argmax()]], abs=1e-9)
+
+
+def test_a_solve_goes_on_from_the_solution_of_one_that_was_cut_short():
+    game, method = charging(), games.decentralized()
+    short = game.solve(method=method, max_iter=3, strict=False)
+    assert game.solve(method=method, x0=short.solution).x == pytest.approx(game.solve().x, abs=1e-6)
+
+
 @pytest.mark.parametrize("vehicles", [20, 1000, 20_000])
 def test_the_rounds_stay_few_as_the_fleet_grows(vehicles):
     arrays = paper_arrays(vehicles, 24, 500, seed=vehicles)

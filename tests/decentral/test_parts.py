@@ -47,6 +47,23 @@ def test_parts_that_are_each_monotone_prove_nothing_of_the_whole():
         assert game.premises().monotone.status == status
 
 
+def test_a_cost_that_the_other_parts_make_concave_is_refused():
+    def load(_):  # convex while the sum is small, as it is for one part alone
+        return games.AggregativeGame(x, s, (x - 1) ** 2 * (5 - s), vl.Box(0.9, 1.5), 1)
+
+    assert games.DistributedGame(load, range(2)).solve().x == pytest.approx([1, 1])
+    with pytest.raises(vl.ModelError, match="part 0 is not convex"):
+        games.DistributedGame(load, range(8)).solve()
+
+
+def test_players_who_take_the_sum_as_given_get_no_worst_case():
+    def load(_):
+        return games.AggregativeGame(x, s, x * (s - 1), vl.Box(0, 1), 2, wardrop=True)
+
+    with pytest.raises(vl.ModelError, match="Nash games only"):
+        games.DistributedGame(load, range(2), vl.QuadraticCosts(None, [[1], [2]]))
+
+
 @pytest.mark.parametrize(
     ("load", "options", "words"),
     [
