@@ -21,7 +21,8 @@ def select_weights(search: Search) -> None:
     """Solve a game whose x is unique, with the least weights that go with it."""
     search.solve()
     if not _weights_are_unique(search):
-        _follow(search, 0.0, _size_of_costs(search), solved=True)
+        # Costs that all vanish here have no size, and then any pull will spread the weights.
+        _follow(search, 0.0, _size_of_costs(search) or 1.0, solved=True)
 
 
 def select(search: Search, apart: bool) -> None:

@@ -49,6 +49,10 @@ GAMES = {
     "all scenarios tie at 0": lambda: games.Game(
         vl.Affine(np.eye(3)), vl.Box(-np.ones(3), 1), 3
     ).with_worst_case(vl.QuadraticCosts(None, draws(20, 3) - 0.5)),
+    "costs that all vanish": fleet(lambda d: {"slopes": 0, "prices": 0 * d["prices"]}),
+    "costs that vanish at 0": fleet(
+        lambda d: {"energy": 0 * d["energy"], "prices": 0 * d["prices"]}
+    ),
     "linear": fleet(lambda d: {"base_slope": 0, "slopes": 0}),
     "tiny costs": fleet(lambda d: {name: 1e-9 * d[name] for name in COSTS}),
     "huge costs": fleet(lambda d: {name: 1e9 * d[name] for name in COSTS}),
