@@ -21,8 +21,10 @@ from vilab.newton.active_set import mend, on_face
 from vilab.newton.path import BOLD, STEADY, Direction, Path
 from vilab.newton.residual import FLOOR, NOISE, Gauge
 from vilab.newton.strategy import point_at
-from vilab.newton.system import System, is_finite
+from vilab.newton.system import Point, System, is_finite
 from vilab.newton.units import measure
+
+CRAMPED = 1e-2  # a centre that is nearer to the bounds than this share of the extent is no start
 
 
 class Group:
@@ -86,11 +88,17 @@ class Group:
         self.negligible = NOISE * units.length[: len(start.x)]
         gait = BOLD if bold and self.box.bounded else STEADY
         self.path = Path(self.system, self.units, gait)
-        self.now = self.path.begin(start, scale)
+        self.now = self.path.begin(start if bold and self._roomy() else _off_center(start), scale)
         self.reached = np.zeros(self.path.limits.count, dtype=bool)
         # A variable that cannot move has no length, so its stiffness is in no units at all.
         felt = units.stiffness[: len(start.x)][self.box.extent > 0]
         return self._on_path(stiffness=np.exp(np.log(felt).mean()) if len(felt) else 0)
+
+    def _roomy(self) -> bool:
+        """Whether the centre is clear of the bounds. It hugs them if the rows leave little room."""
+        box = self.box
+        near = np.minimum(box.center - box.lower, box.upper - box.center)
+        return not box.bounded or bool(near.sum() >= CRAMPED * box.extent.sum())
 
     def _on_path(self, **how: Any) -> Report:
         self.x, self.multipliers = self.now.v[: self.path.n], self.now.multipliers
@@ -225,6 +233,11 @@ class Group:
     def reveal(self) -> tuple[Vector, Vector]:
         """The players' strategies and multipliers. No solve asks for them."""
         return self.x, self.multipliers
+
+
+def _off_center(start: Point) -> Point:
+    """The path starts at the set's own centre as it is, but moves a copy well inside the bounds."""
+    return start._replace(x=start.x.copy())
 
 
 def extrapolated(row: list[Vector], point: Vector, ratio: float) -> tuple[list[Vector], float]:

@@ -127,9 +127,10 @@ def _confirmed(search: Search, weights: Vector, length: float) -> bool:
     search.line.ask("anchor", GOAL * length)
     coordinator.center = weights
     finished = search.finish(patience=4)
-    strayed = max(search.line.ask("release")) / (length or 1.0)
     search.weight, coordinator.pull, coordinator.center = 0.0, 0.0, np.zeros(len(weights))
-    if not finished or max(strayed, largest(coordinator.duals.weights - weights)) > FAIR * GOAL:
-        return False
-    search.examine(search.quote())
-    return search.residual <= search.tol
+    if finished:
+        search.examine(search.quote())
+        # The guess's error may be all there is of an entry that should be 0. Newton removes it.
+        finished = search.residual <= search.tol or search.finish()
+    strayed = max(search.line.ask("release")) / (length or 1.0)
+    return finished and max(strayed, largest(coordinator.duals.weights - weights)) <= FAIR * GOAL

@@ -132,6 +132,23 @@ def test_the_units_change_neither_the_answer_nor_the_rounds(name, energy, money)
     assert found.rounds <= plain.solve(method=games.decentralized()).rounds + 20
 
 
+@pytest.mark.parametrize("spare", [1e-3, 1e-4, 1e-6, 1e-8])
+@pytest.mark.parametrize("vehicles", [3, 20])
+def test_vehicles_with_hardly_any_time_to_spare(vehicles, spare):
+    game = charging(vehicles, 3, 4, change=lambda d: {"energy": 4 * d["max_power"] * (1 - spare)})
+    found = game.solve(method=games.decentralized())
+    assert found.rounds <= 100
+    assert found.x == pytest.approx(game.solve().x, abs=1e-6)
+
+
+def test_an_entry_of_the_least_solution_may_be_exactly_zero():
+    F = vl.Affine([[0, 4.82e-9], [-4.82e-9, 0]])
+    costs = vl.QuadraticCosts(None, [[0, 4.5e-5], [0, 0]], [1.5, 0])
+    game = games.Game(F, vl.Box([-7e3, -7e3], [11e3, 2e4]), 2).with_worst_case(costs)
+    found = game.solve(method=games.decentralized())
+    assert found.x == pytest.approx([4.5e-5 / 4.82e-9, 0], abs=1e-3)
+
+
 def test_scenarios_that_no_player_feels_are_weighed_all_the_same():
     costs = draws(9)
     found = scenario([x], vl.Box(0, 1), theta, costs).solve(method=games.decentralized())
