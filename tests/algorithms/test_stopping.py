@@ -145,3 +145,10 @@ def test_entries_that_vanish_slowly_do_not_hold_up_a_loose_test(X, tol):
     found = vl.solve(problem, algorithms.extra_anchored_gradient(), x0=[0.2, 0.2, 0.6], tol=tol)
     assert found.iterations < 20 / tol
     assert_allclose(found.x, [0.6, 0.4, 0], atol=5 * tol)
+
+
+@pytest.mark.parametrize("X", [vl.Reals(2), vl.Box(0, [2e6, 2e6])], ids=repr)
+def test_a_steep_wall_does_not_inflate_the_force(X):
+    F = vl.Function(lambda x: np.sinh(x[0] - x[1]) * np.array([1, -1]), 2)
+    assert passes(F, X, [1e6, 1e6])
+    assert not passes(F, X, [1e6 + 5, 1e6])

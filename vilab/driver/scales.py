@@ -14,6 +14,7 @@ from vilab.newton.system import is_finite
 from vilab.sets import Product, Set
 
 PROBE = 1e-4  # the relative move with which a swing is measured
+STEEP = 64  # F grows faster than a low power if it changes this much more over twice the way
 
 
 class Scales(NamedTuple):
@@ -43,6 +44,7 @@ class Ruler:
 
     def __init__(self, problem: VI, F: Callable[[Vector], Vector]) -> None:
         self.X, self.F, term = problem.X, F, problem.prox
+        self._affine = problem.F.is_affine
         whole = term is not None and not (term.separable and is_box(self.X))
         parts = [self.X] if whole else list(factors(self.X))
         self.sizes = np.array([part.dim for part in parts])
@@ -80,9 +82,28 @@ class Ruler:
         ends = [self.X.project(x + move) for move in (first, -first, second)]
         width = np.abs(ends[0] - ends[1]) + np.abs(ends[0] - ends[2])
         length = np.minimum(length, 10 * np.where(self.separable, width, self.most(width)))
-        swing, share = np.zeros(n), PROBE * moving
+        return Scales(length, self.swing(x, value, ends, moving))
+
+    def swing(
+        self, x: Vector, value: Vector, ends: list[Vector], moving: Mask | bool = True
+    ) -> Vector:
+        """The most that each entry of F would change on the way to these points, or the anchor."""
+        swing = np.zeros(len(x))
         for end in *ends, self.anchor:
-            if largest(move := share * (end - x)):
-                change = np.abs(self.F(x + move) - value)
-                swing = np.maximum(swing, np.where(change < np.inf, change, 0))
-        return Scales(length, swing / PROBE)
+            if largest(move := PROBE * moving * (end - x)):
+                change, share = self.change(x, value, move)
+                swing = np.maximum(swing, change / (share * PROBE))
+        return swing
+
+    def change(self, x: Vector, value: Vector, move: Vector) -> tuple[Vector, float]:
+        """How much F changes over a share of the move, and that share: all, short of a wall.
+
+        Beyond a wall such as an exponential's, the change says nothing of the slope at x.
+        """
+        change, share = np.abs(self.F(x + move) - value), 1.0
+        while not self._affine and share > 1e-9:
+            half = np.abs(self.F(x + share / 2 * move) - value)
+            if not ((change > STEEP * half) & (half > 0)).any():
+                break
+            change, share = half, share / 2
+        return np.where(change < np.inf, change, 0), share

@@ -91,23 +91,24 @@ class StoppingTest:
         length = np.minimum(np.maximum(SLACK * np.abs(x), floor * self._length), self._length)
         if (length == self._length).all():
             return 0.0
-        swing = np.minimum(swing, ruler.probe(x, value, length * (x != 0)).swing)
+        shaken = self.problem.X.project(x + length * (x != 0) * scatter(len(x)))
+        swing = np.minimum(swing, ruler.swing(x, value, [shaken]))
         push = np.where(np.abs(value) > self._noise, value, 0)
-        size = np.abs(push)
+        size, own = np.abs(push), ruler.separable
         force = np.maximum(swing, self._rounding * size)
-        if not ruler.separable.all():
+        if not (boxed := own.all()):
             rows = np.maximum(swing, np.minimum(size, ruler.most(swing)))
-            force = np.where(
-                ruler.separable, force, np.maximum(rows, self._least_force) * (rows > 0)
-            )
+            force = np.where(own, force, np.maximum(rows, self._least_force) * (rows > 0))
         steps = np.where(force > FADED, length / force, self._steps)
-        shares, moved = np.ones(len(x)), np.zeros(len(x))
-        tied = ~ruler.separable
-        shares[tied] = 100 ** np.round(np.log10(steps[tied] / self._steps[tied]) / 2)
-        for share in np.unique(shares):
-            ahead = self._ahead(x, push, np.where(ruler.separable, steps, share * self._steps))
-            moved = np.where(shares == share, np.abs(x - ahead), moved)
-        residual = float((moved / length).max())
+        if boxed:
+            ahead = self._ahead(x, push, steps)
+        else:
+            shares = np.where(own, 1, 100 ** np.round(np.log10(steps / self._steps) / 2))
+            ahead = np.full(len(x), np.nan)
+            for share in np.unique(shares):
+                shared = np.where(own, steps, share * self._steps)
+                ahead = np.where(shares == share, self._ahead(x, push, shared), ahead)
+        residual = float((np.abs(x - ahead) / length).max())
         return residual if residual < np.inf else 1.0
 
     def _has_faded(self, x: Vector, rows: Mask) -> bool:

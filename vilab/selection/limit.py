@@ -29,13 +29,11 @@ def extrapolate(points: list[Vector], ratio: float, length: Vector) -> tuple[Vec
     return best, least, chosen
 
 
-def still_moving(points: list[Vector], ratio: float, length: Vector, slow: bool) -> bool:
-    """Whether the last move is what the path's law expects, and neither noise nor a standstill."""
+def last_moves(points: list[Vector], length: Vector) -> tuple[float, float]:
+    """The sizes of the last two moves, the earlier one first; NaN for one that was not made."""
     moves = [largest((b - a)[: len(length)] / length) for a, b in pairwise(points[-3:])]
-    if len(moves) < 2:
-        return False
-    most = 3 * ratio if slow else 0.7  # a slow path speeds up as it turns
-    return moves[0] / (3 * ratio) < moves[1] < most * moves[0]
+    before, last = [np.nan, np.nan, *moves][-2:]
+    return before, last
 
 
 def snapped(limit: Vector, last: Vector, targets: list[Vector], within: Vector) -> Vector:

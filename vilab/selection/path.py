@@ -19,11 +19,12 @@ from vilab.core.arrays import Vector, largest
 from vilab.core.status import Halt, Status
 from vilab.driver import VI, Evaluations, Method, Solution, Step, View, run
 from vilab.driver.scales import Ruler
+from vilab.driver.system import guarded
 from vilab.linalg import Zero
 from vilab.operators import Affine, Operator
 from vilab.selection.faces import overshoots, pulls_away
 from vilab.selection.isolation import inspect
-from vilab.selection.limit import extrapolate, snapped, still_moving
+from vilab.selection.limit import extrapolate, last_moves, snapped
 from vilab.selection.selector import Selector
 from vilab.selection.weights import unit_weights
 
@@ -83,7 +84,7 @@ class _Path:
         self.problem, self.selector, self.found = found.problem, selector, found
         self.tol, self.max_iter, self.deadline = tol, max_iter, deadline
         self.iterations, self.evaluations = found.iterations, found.evaluations
-        self.ruler = Ruler(self.problem, self.problem.F)
+        self.ruler = Ruler(self.problem, guarded(self.problem))
         # Newton's method minds neither a small weight nor a long way; a first-order method does.
         exact = factorable(self.problem)
         first, self.ratio, self.depth = (1e-4, 10.0, 5) if exact else (1e-2, 4.0, 9)
@@ -147,7 +148,7 @@ class _Path:
         size, extent = abs(self.selector.center), self.ruler.most(self.problem.X.bounds().extent)
         points: list[Vector] = []
         visited: list[tuple[Operator, Step, Vector]] = []
-        guess, slow = point.x, False
+        guess, doubt, slow = point.x, np.inf, False
         for level in range(LEVELS):
             F = self.selector.added(self.problem.F, weights / self.ratio**level)
             self.sharpness = max(1e-13, self.first_tol / self.ratio**level)
@@ -159,19 +160,21 @@ class _Path:
             floor = np.minimum(1e-2 * size.max(), extent)
             length = np.maximum(self.ruler.most(np.abs(point.x)), floor) + 1e-300
             z, error, root = extrapolate(points, self.ratio, length)
-            # Deeper down, rounding freezes the path, unless F fades together with the weight.
-            if level > self.depth and (
-                self.problem.F.is_affine
-                or not still_moving(points, self.ratio, length, slow or root > 1)
-            ):
+            then, move = last_moves(points, length)
+            # Deeper down, rounding freezes or scatters the path, unless F fades with the weight.
+            most = 3 * self.ratio if slow or root > 1 else 0.7  # a slow path speeds up as it turns
+            regular = then / (3 * self.ratio) < move < most * then
+            if level > self.depth and (self.problem.F.is_affine or not regular):
                 break
             previous, guess = guess, z[: len(length)]
+            twice, doubt = max(doubt, error) <= self.goal, error
             sound = error > FAIR * self.goal or not self._leaves_face(z, error, length)
-            slow = slow or (root > 1 and error <= FAIR * self.goal)
+            if root > 1 and error <= FAIR * self.goal:  # is a root of ε really what moves it?
+                slow = slow or move > max(then / self.ratio**0.75, 10 * error)
             if slow:  # a worse limit may be a turn of the path, not rounding: none is just fair
                 drift, rest = np.abs(guess - previous), np.abs(guess - point.x)
                 error = max(error, largest(np.maximum(drift, REST * rest) / length))
-                sound = sound and root > 1 and error <= self.goal
+                sound = sound and twice and root > 1 and error <= self.goal
             yield _Limit(z, error, last, length) if sound else None
             visited.append((F, point, length))
         earlier = None

@@ -11,14 +11,12 @@ from vilab.newton.residual import scatter
 from vilab.operators import WorstCase
 from vilab.selection.selector import Selector
 
-STEEP = 64  # F grows faster than a low power if it changes this much more over twice the way
-
 
 def unit_weights(found: Solution, selector: Selector, stiffness: Vector, ruler: Ruler) -> Vector:
     """A weight for each variable. They differ only where that cannot change the selection."""
     problem = found.problem
     typical = _typical(stiffness, problem.X.bounds().extent > 0, ruler)
-    secant = 0.0 if problem.F.is_affine else _secant(found, selector.center)
+    secant = 0.0 if problem.F.is_affine else _secant(found, selector.center, ruler)
     if secant > 100 * typical.max() or (secant and _is_dead(found)):
         typical[:] = secant
     weights, cut = typical.repeat(ruler.sizes), ruler.starts[-1]
@@ -37,15 +35,14 @@ def _typical(stiffness: Vector, free: Mask, ruler: Ruler) -> Vector:
     return np.where(medians > 0, medians, medians.max() or 1.0)
 
 
-def _secant(found: Solution, center: Vector) -> float:
+def _secant(found: Solution, center: Vector, ruler: Ruler) -> float:
     """The slope of F towards the centre, short of any wall. It counts where F is flat at x."""
-    x, X, F = found.x, found.problem.X, guarded(found.problem)
+    x, X = found.x, found.problem.X
     for toward, share in (X.bounds().clip, 0.5), (X.bounds().clip, 1), (X.project, 1):
         move = share * (toward(center) - x)
-        if 0 < (change := largest(F(x + move) - found.value)) < np.inf:
-            while 0 < (half := largest(F(x + move / 2) - found.value)) < change / STEEP:
-                move, change = move / 2, half
-            return change / (largest(move) or np.inf)
+        change, part = ruler.change(x, found.value, move)
+        if change.any():
+            return largest(change) / (part * largest(move) or np.inf)
     return 0.0
 
 
