@@ -15,15 +15,13 @@ from functools import cached_property
 
 import numpy as np
 
-from vilab.core.arrays import EPS, Mask, Vector, largest
+from vilab.core.arrays import EPS, Vector, largest
+from vilab.driver.far import FADED, TINY, has_faded, has_run_away
 from vilab.driver.problem import VI
-from vilab.driver.scales import PROBE, Ruler
-from vilab.newton.residual import FLOOR, Gauge, scatter
+from vilab.driver.scales import Ruler
+from vilab.newton.residual import FLOOR, NOISE, Gauge, scatter
 
-NOISE = 16 * EPS
 SLACK = 100  # no entry is measured against more than this many times its own size
-TINY = 1e-150
-FADED = 1e-280  # a force this small is about to underflow, and can no longer be measured
 
 
 class StoppingTest:
@@ -75,7 +73,10 @@ class StoppingTest:
         if residual > self.tol:
             return residual
         faint = np.maximum(np.abs(value), swing) < FADED
-        if self._has_faded(x, faint) or self._has_run_away(x, value):
+        ruler = self._ruler
+        if has_faded(ruler, x, faint) or (
+            self._far_out and has_run_away(self.problem, ruler, x, value)
+        ):
             self._due, self.distance = 0, size
             return 1.0
         residual = max(residual, self._by_entry(x, value, swing))
@@ -110,39 +111,6 @@ class StoppingTest:
                 ahead = np.where(shares == share, self._ahead(x, push, shared), ahead)
         residual = float((np.abs(x - ahead) / length).max())
         return residual if residual < np.inf else 1.0
-
-    def _has_faded(self, x: Vector, rows: Mask) -> bool:
-        """Whether one of these rows is zero only by underflow, as −exp(−x) is far out.
-
-        On the way to x such a row passes through the smallest floats; a true zero is not so.
-        """
-        if not rows.any():
-            return False
-        near = self._ruler.anchor
-        rows = rows & (np.abs(self.F(near)) > TINY)
-        for _ in range(50 if rows.any() else 0):
-            sizes = np.abs(self.F(middle := (near + x) / 2)[rows])
-            if ((sizes > 0) & (sizes < FADED)).any():
-                return True
-            near, x = (middle, x) if sizes.any() else (near, middle)
-        return False
-
-    def _has_run_away(self, x: Vector, value: Vector) -> bool:
-        """Whether x is far out on a ray, and the force that drove it there is not seen to be spent.
-
-        Beside the huge forces across such a ray, the one along it looks like nothing.
-        """
-        if not self._far_out:
-            return False
-        anchor = self._ruler.anchor
-        ray, first = x - anchor, self.F(anchor)
-        if not (drive := -first.dot(ray)) > 1e-10 * largest(first) * largest(ray):
-            return False
-        shaken = x + PROBE * (self.problem.X.project(x + x * scatter(len(x))) - x)
-        rounding = EPS / PROBE * np.abs(self.F(shaken) - value).dot(np.abs(ray))
-        step = PROBE * ray.dot(ray) / drive
-        left = (self.problem.backward(x - step * value, step) - x).dot(ray) / step
-        return bool(left + rounding > 0.1 * drive)
 
     def _ahead(self, x: Vector, push: Vector, steps: Vector) -> Vector:
         step = steps if self._ruler.separable[0] else steps[0]
