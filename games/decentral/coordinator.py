@@ -60,6 +60,11 @@ class Commons:
         slopes = np.abs(self.costs.gradients(self.view @ s))
         return float(abs(self.values(s).max()) + slopes.dot(seen).max())
 
+    def quietest(self, s: Vector, weights: Vector) -> int:
+        """Of the scenarios with weight, which all tie, that whose cost has least rounding."""
+        live = weights.nonzero()[0]
+        return int(live[np.abs(self.gradients(s, live)).dot(np.abs(s)).argmin()])
+
     def hessian(self, s: Vector, weights: Vector) -> Array:
         if self.costs is None:
             return np.zeros((self.width, self.width))
@@ -195,7 +200,8 @@ class Coordinator:
         problem = self._problem(F, np.arange(len(y)), length)
         z = np.concatenate([s, length * y])
         value = problem.F.apply(z)
-        rows = np.concatenate([prices, [-y @ value[n:]] * bool(len(y))])
+        level = [-value[n + self.commons.quietest(s, y)]] if len(y) else []
+        rows = np.concatenate([prices, level])
         return Gauge(problem.F.apply, problem.X.bounds(), z).with_multipliers(z, value, rows)
 
 

@@ -191,7 +191,8 @@ def _judged(
         named: dict[str, list[Vector]] = {}
         for at, group in game.X.bounds().places:
             named.setdefault(group.name, []).append(multipliers[at])
-        level = weights @ parts.commons.values(search.report.total)
+        s = search.report.total
+        level = parts.commons.values(s)[parts.commons.quietest(s, weights)]
         named.setdefault("total", []).append(np.array([level]))
         multipliers = np.concatenate([part for same in named.values() for part in same])
     z = np.concatenate([*(x for x, _ in revealed), weights])

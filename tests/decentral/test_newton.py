@@ -149,6 +149,13 @@ def test_an_entry_of_the_least_solution_may_be_exactly_zero():
     assert found.x == pytest.approx([4.5e-5 / 4.82e-9, 0], abs=1e-3)
 
 
+def test_a_cost_whose_terms_cancel_may_tie_with_one_that_has_none():
+    costs = vl.QuadraticCosts(None, [[0, -0.93651e-4], [0, 0]], [1.5, 0])
+    players = games.Game(vl.Affine([[0, 1e-8], [-1e-8, 0]]), vl.Box(-7e3, [11e3, 2e4]), 2)
+    found = players.with_worst_case(costs).solve(method=games.decentralized())
+    assert found.x == pytest.approx([-7e3, 1.5 / 0.93651e-4])
+
+
 def test_scenarios_that_no_player_feels_are_weighed_all_the_same():
     costs = draws(9)
     found = scenario([x], vl.Box(0, 1), theta, costs).solve(method=games.decentralized())
