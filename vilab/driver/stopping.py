@@ -89,11 +89,12 @@ class StoppingTest:
         Outside a box, entries whose steps are alike share one projection.
         """
         ruler, floor = self._ruler, max(FLOOR, self._rounding)
-        length = np.minimum(np.maximum(SLACK * np.abs(x), floor * self._length), self._length)
+        sizes = np.maximum(np.abs(x), floor / SLACK * self._length)
+        length = np.minimum(SLACK * sizes, self._length)
         if (length == self._length).all():
             return 0.0
-        shaken = self.problem.X.project(x + length * (x != 0) * scatter(len(x)))
-        swing = np.minimum(swing, ruler.swing(x, value, [shaken]))
+        shaken = self.problem.X.project(x + sizes * (x != 0) * scatter(len(x)))
+        swing = np.minimum(swing, SLACK * ruler.swing(x, value, [shaken]))
         push = np.where(np.abs(value) > self._noise, value, 0)
         size, own = np.abs(push), ruler.separable
         force = np.maximum(swing, self._rounding * size)
