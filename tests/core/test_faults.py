@@ -254,3 +254,10 @@ def test_a_solution_on_an_axis_of_a_ball():
     solution = vl.solve(vl.VI(G, vl.Ball([0, 0, 0], 2) & vl.HalfSpace([0, 1, 1], 1)))
     assert solution.iterations < 20
     assert_allclose(solution.x, [2, 0, 0], atol=1e-12)
+
+
+@pytest.mark.parametrize("start", [1e6 + 50, 1e6 - 50])
+def test_a_steep_wall_nearby_does_not_inflate_the_force(start):
+    G = vl.Function(lambda x: np.sinh(x[0] - x[1]) * np.array([1, -1]), 2)
+    solution = vl.solve(vl.VI(G, vl.Reals(2)), x0=[start, 1e6], strict=False)
+    assert not solution.converged or abs(solution.x[0] - solution.x[1]) < 0.1

@@ -57,11 +57,14 @@ class Gauge:
     def _swing(self, x: Vector, value: Vector, length: Vector) -> tuple[Vector, float]:
         """How much each entry of F changes when x moves by its length, and F's net size."""
         box = self.constraints
-        along = self._change(value, box.clip(x * (1 - PROBE)))
-        shake = PROBE * length * ((x != 0) | (box.lower != 0))  # on a bound of 0, x has no error
-        moved = inward(x, scatter(len(x)) * shake, box.lower, box.upper)
+        shake = scatter(len(x)) * length * ((x != 0) | (box.lower != 0))  # a bound of 0 is exact
+        # A probe may run up a wall, as of an exponential. A far shorter one limits what it claims.
+        short = inward(x, PROBE**2 * (shake + 2 * x), box.lower, box.upper)
+        steepest = self._change(value, short) * (10 / PROBE)
+        along = np.minimum(self._change(value, box.clip(x * (1 - PROBE))), steepest)
         net = max(largest(value), largest(along))
-        return np.maximum(along, self._change(value, moved), out=along), net
+        across = self._change(value, inward(x, PROBE * shake, box.lower, box.upper))
+        return np.maximum(along, np.minimum(across, steepest, out=across), out=along), net
 
     def forces(
         self, x: Vector, value: Vector, length: Vector, pull: Vector | float, needed: float
