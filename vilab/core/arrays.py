@@ -13,6 +13,7 @@ Vector = Array
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
+_FLOAT = np.dtype(float)
 EPS = float(np.finfo(float).eps)
 
 
@@ -79,7 +80,7 @@ def least(vector: Vector) -> float:
 
 def as_point(x: Any, dim: int) -> Vector:
     """Return `x` as a float vector of `dim` entries, without copying or reading it."""
-    point = np.asarray(x, dtype=float)
+    point = np.asarray(x, _FLOAT)
     if point.shape == (dim,):
         return point
     if point.ndim == 0 and dim == 1:

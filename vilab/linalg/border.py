@@ -44,13 +44,14 @@ class Border:
             self._prepare(J)
         rank, rows, gather = self.rank, self.rows, self.gather
         work = list(zip(self.segments, solvers, self.views, strict=True))
-        P = np.zeros((rank, rank))
+        small, compliance = self.constant.copy(), np.zeros(rank)
         for _, solver, view in work:
             for i, V in view:
                 for j, U in view:
-                    P[i, j] += solver.response(V, U)
-        small, compliance = self.constant.copy(), np.abs(P.diagonal())
-        small[:, :rank] += gather.dot(P)
+                    block = solver.response(V, U)  # of P
+                    small[:, j] += gather[:, i] @ block
+                    if i == j:
+                        compliance[i] += np.abs(block.diagonal())
         if len(rows):
             soft = np.minimum(delta[rows], 1e200)  # which as good as drops a row
             small.ravel()[rank * (len(small) + 1) :: len(small) + 1] = soft

@@ -30,7 +30,8 @@ def _pattern() -> Vector:
 
 def scatter(size: int) -> Vector:
     """Fixed numbers of mixed sign and size near 1, along which sums hardly ever cancel."""
-    return _pattern()[:size] if size <= len(_pattern()) else np.resize(_pattern(), size)
+    pattern = _pattern()
+    return (pattern if size <= len(pattern) else np.tile(pattern, size // len(pattern) + 1))[:size]
 
 
 class Gauge:

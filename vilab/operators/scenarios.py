@@ -43,6 +43,14 @@ class ScenarioCosts(ABC):
         return Verdict("unknown", proof=(f"no rule covers {type(self).__name__}",))
 
 
+def _mixed(weights: Vector, table: Array) -> Vector:
+    """weights·table. Near a solution few scenarios carry weight, and only those are read."""
+    if table.size > 30_000 and 50 * np.count_nonzero(weights) < len(weights):
+        few = weights.nonzero()[0]
+        return weights[few].dot(table[few])
+    return weights.dot(table)
+
+
 class QuadraticCosts(ScenarioCosts):
     """The costs g_m(s) = s·(slopes_m ∘ s + prices_m) + constants_m.
 
@@ -91,11 +99,11 @@ class QuadraticCosts(ScenarioCosts):
         return gradients
 
     def gradient(self, s: Vector, weights: Vector) -> Vector:
-        gradient = weights.dot(self.prices)
-        return gradient if self.slopes is None else gradient + 2 * s * weights.dot(self.slopes)
+        gradient = _mixed(weights, self.prices)
+        return gradient if self.slopes is None else gradient + 2 * s * _mixed(weights, self.slopes)
 
     def hessian(self, s: Vector, weights: Vector) -> Array:
-        curvature = np.zeros(self.dim) if self.slopes is None else 2 * weights.dot(self.slopes)
+        curvature = np.zeros(self.dim) if self.slopes is None else 2 * _mixed(weights, self.slopes)
         return Diagonal(curvature).toarray()
 
     def subset(self, indices: Indices) -> "QuadraticCosts":

@@ -33,7 +33,7 @@ class Set:
 
     def project(self, x: Any) -> Vector:
         """The point of the set nearest to x. It is exact up to rounding, or it raises."""
-        return np.asarray(self.nearest(as_point(x, self.dim)), dtype=float)
+        return np.asarray(self.nearest(as_point(x, self.dim)), float)
 
     @property
     def projects_cheaply(self) -> bool:

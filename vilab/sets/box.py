@@ -62,7 +62,7 @@ class Box(Set):
         self.constraints = Constraints.of_bounds(self.lower, self.upper)
 
     def nearest(self, x: Vector) -> Vector:
-        return self.constraints.clip(x)
+        return np.minimum(np.maximum(x, self.lower), self.upper)
 
 
 class Reals(Box):
