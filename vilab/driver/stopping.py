@@ -51,7 +51,8 @@ class StoppingTest:
     def _gauge(self) -> Gauge:
         box = self.problem.X.bounds()
         origin = box.clip(np.zeros(len(self.start)))
-        return Gauge(self.F, box, origin if self.problem.F.is_affine else self.start)
+        affine = self.problem.F.is_affine
+        return Gauge(self.F, box, origin if affine else self.start, affine)
 
     @cached_property
     def _ruler(self) -> Ruler:

@@ -74,14 +74,16 @@ def active_set(
         pull = A.add_rmatvec(multipliers, value.copy())
         dx, dy = solve(np.negative(pull, out=pull), target - rows)
         multipliers = multipliers + dy
-        v = np.concatenate([x + dx, rows + A.matvec(dx)])
-        push = system.push(value + J.matvec(dx), A, multipliers)
-        if not is_finite(push):
-            return
-        flips = len(mend(system, units, v, push, sides, held))
-        ahead, distance = box.clip(v[:n]), largest(dx)
-        del dx, v, push
+        ahead, distance, flips = box.clip(x + dx), largest(dx), 0
         step = distance / (largest(ahead) or 1e-300)
+        if not (step <= 1e-10 and patience.step < np.inf):  # else the last check of signs stands
+            v = np.concatenate([x + dx, rows + A.matvec(dx)])
+            push = system.push(value + J.matvec(dx), A, multipliers)
+            if not is_finite(push):
+                return
+            flips = len(mend(system, units, v, push, sides, held))
+            del v, push
+        del dx
         jumped = step > 0.4 and distance > largest(x)
         if jumped and ((x.any() and not box.linear) or largest(ahead / units.length[:n]) > far):
             return  # too far to trust the curves' tangents, or off along a singular direction

@@ -8,7 +8,7 @@ from collections.abc import Generator
 import numpy as np
 
 from vilab.newton.active_set import active_set
-from vilab.newton.path import BOLD, STEADY, Path
+from vilab.newton.path import BOLD, BRISK, STEADY, Path
 from vilab.newton.system import Point, System, is_finite
 from vilab.newton.units import Units
 
@@ -25,7 +25,7 @@ def interior_point(
     So when the steps are short the method starts again, further from its limits.
     """
     if bold:
-        yield from _follow(Path(system, units, BOLD), start, 1)
+        yield from _follow(Path(system, units, BOLD if len(start.x) > 2000 else BRISK), start, 1)
     for scale in SCALES:
         if not (yield from _follow(Path(system, units, STEADY), start, scale)):
             return
@@ -36,7 +36,7 @@ def _follow(path: Path, start: Point, scale: float) -> Generator[Point, None, bo
     now, due, careful, idle, pace = path.begin(start, scale), path.gait.due, False, 0, 0.0
     reached = np.zeros(path.limits.count, dtype=bool)
     least_mu, least_error = now.mu, now.error
-    for count in range(60 if path.gait is BOLD else 300):
+    for count in range(300 if path.gait is STEADY else 60):
         step = path.direction(now, careful)
         new = path.advance(now, step, careful) if is_finite(step.dv) else None
         if new is None:
@@ -54,7 +54,8 @@ def _follow(path: Path, start: Point, scale: float) -> Generator[Point, None, bo
         idle = 0 if now.mu < 0.9 * least_mu or now.error < 0.9 * least_error else idle + 1
         least_mu, least_error = min(least_mu, now.mu), min(least_error, now.error)
         point = Point(now.v[: path.n], now.value, now.multipliers)
-        sure = progress <= due and np.count_nonzero(before != reached) <= 0.01 * len(reached) + 2
+        few = max(0.01 * len(reached), min(0.06 * len(reached), 80)) + 2
+        sure = progress <= due and np.count_nonzero(before != reached) <= few
         if sure or idle == IDLE:
             due = progress * (0.1 if progress > 1e-6 else 0.01)
             yield from active_set(path.system, path.units, point, path.limits.sides(reached), 2)

@@ -32,7 +32,9 @@ class Gait(NamedTuple):
 
 
 STEADY = Gait(stretch=1.5, keep=0.1, lag=0.3, due=1e-4)
-BOLD = Gait(stretch=5.0, keep=0.2, lag=0.03, due=3e-3)  # for many like players on a bounded set
+# For like players on a bounded set. The more limits there are, the more it pays to outrun a few.
+BRISK = Gait(stretch=2.0, keep=0.1, lag=0.03, due=5e-3)
+BOLD = Gait(stretch=5.0, keep=0.2, lag=0.03, due=5e-3)
 
 
 class Iterate(NamedTuple):
@@ -196,7 +198,7 @@ def _start(
             room = np.minimum(room, np.abs(x) / 10 + room / 100)
         x = np.minimum(np.maximum(x, box.lower + room), box.upper - room)
         value = system.F(x)
-    room = margin[n:] * (0.1 if box.bounded else 1)
+    room = margin[n:] * (0.05 if box.bounded else 1)
     rows = np.minimum(np.maximum(box.values(x), lower[n:] + room), upper[n:] - room)
     v = np.concatenate([x, rows])
     near = np.minimum(np.minimum(v - lower, upper - v), length)

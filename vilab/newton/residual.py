@@ -42,9 +42,13 @@ class Gauge:
     """
 
     def __init__(
-        self, F: Callable[[Vector], Vector], constraints: Constraints, start: Vector
+        self,
+        F: Callable[[Vector], Vector],
+        constraints: Constraints,
+        start: Vector,
+        affine: bool = False,
     ) -> None:
-        self.F, self.constraints, self.start = F, constraints, start
+        self.F, self.constraints, self.start, self.affine = F, constraints, start, affine
 
     @cached_property
     def _at_start(self) -> float:
@@ -59,13 +63,14 @@ class Gauge:
         """How much each entry of F changes when x moves by its length, and F's net size."""
         box = self.constraints
         shake = scatter(len(x)) * length * ((x != 0) | (box.lower != 0))  # a bound of 0 is exact
-        # A probe may run up a wall, as of an exponential. A far shorter one limits what it claims.
-        short = inward(x, PROBE**2 * (shake + 2 * x), box.lower, box.upper)
-        steepest = self._change(value, short) * (10 / PROBE)
-        along = np.minimum(self._change(value, box.clip(x * (1 - PROBE))), steepest)
-        net = max(largest(value), largest(along))
+        along = self._change(value, box.clip(x * (1 - PROBE)))
         across = self._change(value, inward(x, PROBE * shake, box.lower, box.upper))
-        return np.maximum(along, np.minimum(across, steepest, out=across), out=along), net
+        if not self.affine:  # a probe may run up a wall, so a far shorter one limits its claim
+            short = inward(x, PROBE**2 * (shake + 2 * x), box.lower, box.upper)
+            steepest = self._change(value, short) * (10 / PROBE)
+            for change in along, across:
+                np.minimum(change, steepest, out=change)
+        return np.maximum(along, across, out=across), max(largest(value), largest(along))
 
     def forces(
         self, x: Vector, value: Vector, length: Vector, pull: Vector | float, needed: float

@@ -87,7 +87,7 @@ def first_solution(
     system: System, start: Point, points: Iterable[Point], tol: float
 ) -> Point | None:
     """The first settled point to pass the stopping test. Inner solves need no more of a driver."""
-    gauge = Gauge(system.F, system.constraints, start.x)
+    gauge = Gauge(system.F, system.constraints, start.x, system.affine)
     with np.errstate(all="ignore"):
         for point in points:
             if point.settled and gauge.with_multipliers(*point[:3]) <= tol:
