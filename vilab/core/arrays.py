@@ -13,7 +13,7 @@ Vector = Array
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
-_FLOAT = np.dtype(float)
+_FLOAT = np.dtype(np.float64)
 EPS = float(np.finfo(float).eps)
 
 
