@@ -23,6 +23,10 @@ def test_optimality_conditions(edge):
         assert found.is_nash
 
 
+def test_a_fleet_that_needs_nothing_draws_exactly_nothing():
+    assert not games.ev_charging(**charging_arrays("no energy at all", 7007)).solve().x.any()
+
+
 @pytest.mark.parametrize("size", [(20, 24, 500), (300, 48, 1000)])
 def test_paper_family(size):
     arrays = paper_arrays(*size)

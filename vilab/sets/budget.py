@@ -44,7 +44,8 @@ class Budget(Set):
         noise = 4 * self.width * EPS * np.abs(lower).dot(ones)
         full = self.at_least >= ceiling - noise - 4 * self.width * EPS * np.abs(self.at_least)
         idle = self.at_most <= floor + noise
-        least, most = self.at_least, self.at_most
+        # A limit that the bounds imply would only blur the exact zeros of a solution.
+        least, most = np.where(self.at_least <= floor, -np.inf, self.at_least), self.at_most
         if (pinned := full | idle).any():  # one point is left: say so with the bounds alone
             self._check_reach(floor - noise, ceiling + noise + 4 * self.width * EPS * abs(ceiling))
             lower[full], upper[idle] = upper[full], lower[idle]
