@@ -74,16 +74,17 @@ def active_set(
         pull = A.add_rmatvec(multipliers, value.copy())
         dx, dy = solve(np.negative(pull, out=pull), target - rows)
         multipliers = multipliers + dy
-        ahead, distance, flips = box.clip(x + dx), largest(dx), 0
+        v = x + dx
+        ahead, distance, flips = box.clip(v), largest(dx), 0
         step = distance / (largest(ahead) or 1e-300)
         if not (step <= 1e-10 and patience.step < np.inf):  # else the last check of signs stands
-            v = np.concatenate([x + dx, rows + A.matvec(dx)])
+            v = np.concatenate([v, rows + A.matvec(dx)])
             push = system.push(value + J.matvec(dx), A, multipliers)
             if not is_finite(push):
                 return
             flips = len(mend(system, units, v, push, sides, held))
-            del v, push
-        del dx
+            del push
+        del dx, v
         jumped = step > 0.4 and distance > largest(x)
         if jumped and ((x.any() and not box.linear) or largest(ahead / units.length[:n]) > far):
             return  # too far to trust the curves' tangents, or off along a singular direction

@@ -7,11 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from vilab.core.arrays import Vector, largest
-from vilab.linalg import Diagonal, Matrix, Sparse, Zero, block_diagonal
+from vilab.linalg import Diagonal, Matrix, Sparse, Zero
 from vilab.newton.constraints import Constraints, Curve, Rows
 from vilab.newton.proximal import proximal_steps
 from vilab.newton.strategy import first_solution, inner_start, newton, point_at
-from vilab.newton.system import System
+from vilab.newton.system import System, padded
 from vilab.newton.units import off_center
 
 CLEAR = 1e-9  # a violation below this share of a row's own terms proves nothing
@@ -35,8 +35,7 @@ class _Relaxed:
 
     def hessian(self, z: Vector, weights: Vector) -> Matrix:
         at = self.columns
-        blocks = Zero(at.start), self.curve.hessian(z[at], weights), Zero(self.dim - at.stop)
-        return block_diagonal([block for block in blocks if block.shape[0]])
+        return padded([Zero(at.start), self.curve.hessian(z[at], weights)], self.dim - at.stop)
 
 
 def _widened(matrix: Matrix, columns: slice, width: int) -> sp.csr_array:

@@ -101,10 +101,8 @@ class Path:
     ) -> Iterate:
         box, n = self.system.constraints, self.n
         A, missed = box.gradients(v[:n]), box.values(v[:n]) - v[n:]
-        pull = np.empty(len(v))
-        np.negative(value, out=pull[:n])
-        pull[n:] = y
-        A.add_rmatvec(-y, pull)
+        pull = self.system.push(value, A, y)
+        np.negative(pull, out=pull)
         left = self.limits.added(pull, z)
         left *= left
         error = left.dot(self.weights) + (missed * missed).dot(self.units.stiffness[n:])

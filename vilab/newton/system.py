@@ -60,11 +60,11 @@ class System:
         for rows, group in sorted(self.constraints.places, key=lambda place: place[1].start):
             if not isinstance(group.body, Matrix):
                 if group.start < end:
-                    J, blocks, end = add(J, _padded(blocks, len(x) - end)), [], 0
+                    J, blocks, end = add(J, padded(blocks, len(x) - end)), [], 0
                 weights = np.maximum(multipliers[rows], 0)
                 blocks += [Zero(group.start - end), group.body.hessian(x[group.columns], weights)]
                 end = group.columns.stop
-        return add(J, _padded(blocks, len(x) - end))
+        return add(J, padded(blocks, len(x) - end))
 
     def regularized(self, weights: Vector, center: Vector) -> "System":
         """The system of F(x) + weights·(x − center)."""
@@ -75,7 +75,8 @@ class System:
         )
 
 
-def _padded(blocks: list[Matrix], rest: int) -> Matrix:
+def padded(blocks: list[Matrix], rest: int) -> Matrix:
+    """The block-diagonal matrix of `blocks`, followed by zeros for `rest` more variables."""
     return block_diagonal([block for block in (*blocks, Zero(rest)) if block.shape[0]])
 
 

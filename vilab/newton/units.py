@@ -10,6 +10,7 @@ from vilab.linalg import Matrix
 from vilab.linalg.kkt import KKT
 from vilab.newton.constraints import LOOSE, Constraints
 from vilab.newton.residual import scatter
+from vilab.newton.system import is_finite
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def off_center(box: Constraints, x: Vector) -> Vector:
     """A point some way off x, where to read the slopes of curves that may be flat at x."""
     away = np.where(box.extent < np.inf, box.extent / 3, largest(x) or 1.0)
     at = inward(x, away * scatter(len(x)), box.lower, box.upper)
-    return at if np.isfinite(box.values(at).sum()) else x
+    return at if is_finite(box.values(at)) else x
 
 
 def _equilibrate(
